@@ -1,0 +1,6 @@
+"""``python -m oddrows``."""
+
+from oddrows.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Ranking, significance, reasons and the fitted model of a scan."""

@@ -1,0 +1,1 @@
+"""The GPLVM, the classifier in its latent space, and novelty."""

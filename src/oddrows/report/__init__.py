@@ -1,0 +1,1 @@
+"""HTML reports: a plain summary first, then templates."""

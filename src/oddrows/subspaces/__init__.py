@@ -1,0 +1,1 @@
+"""Exact local outlier factors in column subspaces. Arrays only."""

@@ -1,0 +1,1 @@
+"""Files and frames in, typed and encoded columns out; results back to files."""

@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded, and without deadlines: the first example pays for compilation.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The public data sets; a test that asks for them skips without them."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    path = Path(os.environ.get("ODDROWS_DATA", default))
+    if not path.is_dir():
+        pytest.skip("the public data sets are not here: set ODDROWS_DATA")
+    return path
