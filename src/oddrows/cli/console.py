@@ -1,0 +1,72 @@
+"""Printing. Whatever comes from a user's file reaches the terminal as plain text."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from oddrows.tables.wording import listed
+
+if TYPE_CHECKING:
+    from oddrows.tables.schema import Encoded
+    from oddrows.tables.table import Table
+
+# Control characters, and the marks that reorder or break a line.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
+)
+
+
+def printable(text: object) -> str:
+    """``text`` on one line, with its control characters spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def show(text: object = "", *, bold: bool = False, dim: bool = False) -> None:
+    """Print a result on standard output. Line breaks are kept; no markup is interpreted."""
+    lines = "\n".join(map(printable, str(text).split("\n")))
+    click.secho(lines, bold=bold or None, dim=dim or None)
+
+
+def note(text: object) -> None:
+    """Print a remark on standard error, wrapped to the terminal."""
+    width = min(shutil.get_terminal_size().columns, 100)
+    wrapped = textwrap.fill(
+        printable(text),
+        width,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    click.secho(wrapped, err=True, dim=True)
+
+
+def notes(texts: Iterable[object]) -> None:
+    for text in texts:
+        note(text)
+
+
+def describe_input(table: "Table", encoded: "Encoded | None" = None) -> None:
+    """Say on standard error what was read, what was guessed and what was left out."""
+    note(f"Read {len(table):,} rows and {len(table.columns):,} columns from {table.source}.")
+    notes(table.notes)
+    if encoded is None:
+        return
+    kinds = _grouped((column.name, column.kind) for column in encoded.schema.columns)
+    for kind, title in [("number", "Numbers"), ("date", "Dates"), ("category", "Categories")]:
+        if kind in kinds:
+            note(f"{title}: {listed(kinds[kind])}.")
+    if reasons := _grouped(encoded.schema.left_out.items()):
+        parts = [f"{listed(names)} ({reason})" for reason, names in reasons.items()]
+        note(f"Left out: {'; '.join(parts)}.")
+    notes(encoded.notes)
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name, group in pairs:
+        groups.setdefault(group, []).append(name)
+    return groups

@@ -1,0 +1,82 @@
+"""The ``oddrows`` command: finds the subcommand, and turns failures into exit statuses."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from oddrows.cli.console import printable
+from oddrows.cli.progress_bar import showing_progress
+from oddrows.errors import InputError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+CLOSED_PIPE = 141
+
+# Listed here so that --help imports none of them.
+_COMMANDS = {
+    "scan": "Find the odd rows of a table, and say why they are odd.",
+    "explain": "Show everything that is unusual about one row.",
+    "score": "Judge new rows with a saved model.",
+    "train": "Learn a detector from a labelled table.",
+    "subspaces": "List exact local outliers in every chosen set of columns.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            ctx.fail(f"No such command {cmd_name!r}. Choose from {', '.join(_COMMANDS)}.")
+        return import_module(f"oddrows.cli.{cmd_name}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with showing_progress():
+                super().invoke(ctx)
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            ctx.exit(CLOSED_PIPE)
+        except InputError as error:
+            _fail(ctx, str(error))
+        except OSError as error:
+            cause = error.strerror or str(error)
+            _fail(ctx, f"{error.filename}: {cause}" if error.filename else cause)
+        except MemoryError:
+            _fail(ctx, "out of memory; try fewer rows, or --ignore some columns")
+
+
+def _fail(context: click.Context, message: str) -> NoReturn:
+    click.echo(f"Error: {printable(message)}", err=True)
+    context.exit(BAD_INPUT)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="oddrows", message="oddrows %(version)s")
+def cli() -> None:
+    """Which rows of a table are odd, in which columns, and why.
+
+    Start with: oddrows scan FILE
+    """
+
+
+def main() -> None:
+    """Run the command line, and exit."""
+    try:
+        cli(prog_name="oddrows")
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again on its way out, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,87 @@
+"""Trees of dataclasses, to JSON values and arrays and back, led by their type hints.
+
+A file never names a class to build: the hints alone decide, so loading runs no code of its choice.
+"""
+
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+
+def flatten(value: Any, arrays: list[np.ndarray]) -> Any:
+    """``value`` as plain JSON, each array replaced by the position it is given in ``arrays``."""
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if isinstance(value, np.generic):
+        return value.item()
+    if is_dataclass(value):
+        return {name: flatten(getattr(value, name), arrays) for name in _hints(type(value))}
+    if isinstance(value, dict):
+        return {key: flatten(item, arrays) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [flatten(item, arrays) for item in value]
+    return value
+
+
+def rebuild(hint: Any, value: Any, array_at: Callable[[int], np.ndarray]) -> Any:
+    """The inverse of ``flatten``. Raises ValueError where ``value`` does not fit ``hint``."""
+    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if origin in (str, int, bool, NoneType):
+        return _expect(origin, value)
+    if origin is float:
+        return float(value if type(value) is int else _expect(float, value))
+    if origin is Literal:
+        if value not in arguments:
+            raise ValueError(f"expected one of {arguments}")
+        return value
+    if origin is np.ndarray:
+        return array_at(_expect(int, _expect(dict, value).get("array")))
+    if origin in (Union, UnionType):
+        return _first_that_fits(arguments, value, array_at)
+    if origin is tuple:
+        items = _expect(list, value)
+        hints = arguments[:1] * len(items) if arguments[-1] is ... else arguments
+        return tuple(rebuild(*pair, array_at) for pair in zip(hints, items, strict=True))
+    if origin is dict:
+        entries = _expect(dict, value).items()
+        return {key: rebuild(arguments[1], item, array_at) for key, item in entries}
+    if is_dataclass(origin):
+        return _dataclass(origin, _expect(dict, value), array_at)
+    raise TypeError(f"a model cannot hold a field of type {hint}")
+
+
+def _dataclass(kind: Any, entries: dict[str, Any], array_at: Callable[[int], np.ndarray]) -> Any:
+    hints = _hints(kind)
+    if different := entries.keys() ^ hints.keys():
+        raise ValueError(f"missing or unknown field {min(different)!r} in {kind.__name__}")
+    return kind(**{name: rebuild(hint, entries[name], array_at) for name, hint in hints.items()})
+
+
+def _first_that_fits(
+    hints: tuple[Any, ...], value: Any, array_at: Callable[[int], np.ndarray]
+) -> Any:
+    failures = []
+    # An int would also pass for a float, so the type that it already has goes first.
+    for hint in sorted(hints, key=lambda hint: hint is not type(value)):
+        try:
+            return rebuild(hint, value, array_at)
+        except ValueError as failure:
+            failures.append(failure)
+    raise failures[0]
+
+
+def _expect(kind: type, value: Any) -> Any:
+    if type(value) is not kind:
+        raise ValueError(f"expected {kind.__name__}, found {type(value).__name__}")
+    return value
+
+
+@cache
+def _hints(kind: Any) -> dict[str, Any]:
+    hints = get_type_hints(kind)
+    return {field.name: hints[field.name] for field in fields(kind) if field.init}
