@@ -1,27 +1,63 @@
-"""Running independent units of work, with results in order."""
+"""Running independent units of work on threads or a cluster, with results in order."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+
+from oddrows.errors import InputError
+from oddrows.progress import report_progress
+from oddrows.subspaces.blocks import Crew, current_crew
+from oddrows.subspaces.checkpoints import Checkpoints, fingerprint
+from oddrows.subspaces.cluster import Cluster
 
 Shared = TypeVar("Shared")
 Unit = TypeVar("Unit")
 Arrays = tuple[np.ndarray, ...]
 
+_GLANCE_SECONDS = 0.2
 
-@dataclass(frozen=True)
+
+class _Started(NamedTuple):
+    future: Any
+    crew: Crew
+    size: float
+    store_as: str | None
+
+
+@dataclass
 class Runner:
-    """Where units run: on ``n_jobs`` local threads, or on a Dask client."""
+    """Where units run: on ``n_jobs`` threads or a Dask client, and kept in ``resume`` if given."""
 
     n_jobs: int | None = None
     executor: Any = None
     resume: Path | None = None
+    _checkpoints: Checkpoints | None = field(default=None, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        jobs = self.n_jobs
+        if jobs is not None and (not isinstance(jobs, Integral) or (jobs < 1 and jobs != -1)):
+            raise InputError(f"The number of jobs must be 1 or more, or -1 for all; got {jobs!r}.")
+
+    @property
+    def threads(self) -> int:
+        if self.n_jobs not in (None, -1):
+            return int(self.n_jobs or 1)
+        affinity = getattr(os, "sched_getaffinity", None)
+        return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+    def claim(self, *identity: Any) -> None:
+        """Tie the folder to this data and these options. Without it, the first ``map`` does."""
+        if self.resume is not None and self._checkpoints is None:
+            self._checkpoints = Checkpoints(Path(self.resume), fingerprint(*identity))
 
     def map(
         self,
@@ -29,14 +65,60 @@ class Runner:
         work: Callable[[Shared, Unit], Arrays],
         shared: Shared,
         units: Iterable[Unit],
+        size: Callable[[Unit], float] = lambda _: 1,
+        total: float | None = None,
     ) -> Iterator[Arrays]:
-        """Yield ``work(shared, unit)`` for each unit, in order."""
-        threads = self.n_jobs or os.cpu_count() or 1
-        with ThreadPoolExecutor(threads) as pool:
-            pending: deque[Future[Arrays]] = deque()
+        """Yield ``work(shared, unit)`` for each unit, in order, with few of them in flight.
+
+        Progress is measured in ``size``. Given its ``total``, the units are taken lazily.
+        """
+        if total is None:
+            units = list(units)
+            total = sum(map(size, units))
+        job = fingerprint(stage, shared) if self.resume is not None else ""
+        self.claim(job)
+        cluster = Cluster(self.executor, work, shared) if self.executor is not None else None
+        pool, stopped = ThreadPoolExecutor(self.threads), threading.Event()
+        started: deque[_Started] = deque()
+        done = 0.0
+
+        def run(crew: Crew, unit: Unit) -> Arrays:
+            current_crew.set(crew)
+            return work(shared, unit)
+
+        def start(unit: Unit) -> _Started:
+            crew = Crew(pool, self.threads - 1, stopped)
+            name = fingerprint(job, unit) if self._checkpoints else None
+            if self._checkpoints and (stored := self._checkpoints.load(str(name))) is not None:
+                finished: Future[Arrays] = Future()
+                finished.set_result(stored)
+                return _Started(finished, crew, size(unit), None)
+            future = cluster.submit(unit) if cluster else pool.submit(run, crew, unit)
+            return _Started(future, crew, size(unit), name)
+
+        def finish_oldest() -> Arrays:
+            nonlocal done
+            result = None
+            while result is None:
+                report_progress(stage, done + sum(other.crew.done for other in started), total)
+                with suppress(TimeoutError):
+                    result = started[0].future.result(_GLANCE_SECONDS)
+            oldest = started.popleft()
+            if self._checkpoints and oldest.store_as:
+                self._checkpoints.store(oldest.store_as, result)
+            done += oldest.size
+            return result
+
+        try:
             for unit in units:
-                pending.append(pool.submit(work, shared, unit))
-                if len(pending) > 2 * threads:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+                started.append(start(unit))
+                if len(started) > (4 * cluster.threads if cluster else 2 * self.threads):
+                    yield finish_oldest()
+            while started:
+                yield finish_oldest()
+            report_progress(stage, total, total)
+        finally:
+            stopped.set()
+            for unfinished in started:
+                unfinished.future.cancel()
+            pool.shutdown(wait=False, cancel_futures=True)

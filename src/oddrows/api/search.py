@@ -1,0 +1,152 @@
+"""A checked request for exact factors, and its results as frames."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import compress
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddrows.errors import InputError
+from oddrows.subspaces.density import DENSITIES
+from oddrows.subspaces.lattice import make_lattice
+from oddrows.subspaces.limits import check_listing_fits, check_work
+from oddrows.subspaces.planner import Method
+from oddrows.subspaces.points import make_space
+from oddrows.subspaces.requests import find_outliers, find_strongest
+from oddrows.subspaces.running import Runner
+from oddrows.subspaces.units import Job
+from oddrows.tables.encoding import category_codes, encode
+from oddrows.tables.schema import Encoded
+from oddrows.tables.table import Table
+
+Columns = Iterable[str | int]
+Sizes = int | Iterable[int] | None
+
+METRICS = ("hamming", "mixed")
+_LINES_PER_FRAME = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The engine's job, with the names of its columns and, under "mixed", how they were typed."""
+
+    job: Job
+    columns: list[str]
+    encoded: Encoded | None
+
+    def names(self, member: np.ndarray) -> tuple[str, ...]:
+        return tuple(compress(self.columns, member.tolist()))
+
+    def checked(self, runner: Runner) -> Runner:
+        """Refuse a search that the runner cannot finish."""
+        check_work(self.job, on_cluster=runner.executor is not None)
+        return runner
+
+    def per_row(self, runner: Runner) -> pl.DataFrame:
+        found = find_strongest(self.job, self.checked(runner))
+        return pl.DataFrame(
+            {
+                "row": np.arange(len(found.factors)),
+                "lof": found.factors,
+                "columns": self._labels(found.members).gather(found.subspace_of),
+                "subspaces": found.times_an_outlier,
+            }
+        )
+
+    def listing(self, runner: Runner, out: Path | None) -> Iterator[pl.DataFrame]:
+        """Frames with a line per outlier and subspace, unless they would be too many for ``out``."""
+        self.checked(runner)
+        check_listing_fits(self.job, self.columns, out, Runner(runner.n_jobs))
+        return self._lines(runner)
+
+    def _lines(self, runner: Runner) -> Iterator[pl.DataFrame]:
+        for members, counts, rows, factors in find_outliers(self.job, runner):
+            labels = self._labels(members)
+            subspace_of = np.repeat(np.arange(len(counts), dtype=np.uint32), counts)
+            for start in range(0, max(len(rows), 1), _LINES_PER_FRAME):
+                part = slice(start, start + _LINES_PER_FRAME)
+                yield pl.DataFrame(
+                    {
+                        "columns": labels.gather(subspace_of[part]),
+                        "row": rows[part].astype(np.int64),
+                        "lof": factors[part],
+                    }
+                )
+
+    def _labels(self, members: np.ndarray) -> pl.Series:
+        return pl.Series(["|".join(self.names(member)) for member in members], dtype=pl.String)
+
+
+def prepare_search(
+    table: Table,
+    sizes: Sizes = None,
+    n_dropped: Sizes = None,
+    k: int = 20,
+    threshold: float = 2.0,
+    ignore: Columns = (),
+    density: str = "reachability",
+    metric: str = "hamming",
+    types: Mapping[Any, str] | None = None,
+) -> Search:
+    _check_options(len(table), k, threshold, density, metric)
+    ignored = set(table.positions(ignore))
+    positions = [position for position in range(len(table.columns)) if position not in ignored]
+    if not positions:
+        raise InputError(f"{table.source} has no column left to analyse")
+    encoded = None
+    if metric == "mixed":
+        encoded = encode(table, ignore=ignored, types=types, keep_all=True)
+        names, columns = [column.name for column in encoded.schema.columns], list(encoded.values)
+    elif any(kind != "category" for kind in (types or {}).values()):
+        raise InputError(
+            "under the metric 'hamming' every column is a category; types need 'mixed'"
+        )
+    else:
+        table.positions(types or ())
+        names = [table.columns[position] for position in positions]
+        columns = [category_codes(table, position) for position in positions]
+    kept_sizes = _kept_sizes(sizes, n_dropped, len(names))
+    space = make_space(columns)
+    method = Method(int(k), DENSITIES.index(density))
+    return Search(
+        Job(space, method, make_lattice(space, kept_sizes), float(threshold)), names, encoded
+    )
+
+
+def _check_options(rows: int, k: int, threshold: float, density: str, metric: str) -> None:
+    if not rows:
+        raise InputError("the table is empty: it has no rows")
+    if not isinstance(k, Integral) or k < 1:
+        raise InputError(f"k must be a whole number, 1 or more; got {k!r}")
+    if k >= rows:
+        raise InputError(f"k is {k:,}, but must be below the number of rows, which is {rows:,}")
+    if not isinstance(threshold, Real) or np.isnan(threshold):
+        raise InputError(f"the threshold must be a number; got {threshold!r}")
+    for name, value, choices in [("density", density, DENSITIES), ("metric", metric, METRICS)]:
+        if value not in choices:
+            raise InputError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
+
+
+def _kept_sizes(sizes: Sizes, n_dropped: Sizes, columns: int) -> tuple[int, ...]:
+    if sizes is not None and n_dropped is not None:
+        raise InputError("give sizes or n_dropped, not both")
+    name, given, allowed = "sizes", sizes, range(1, columns + 1)
+    if n_dropped is not None:
+        name, given, allowed = "n_dropped", n_dropped, range(columns)
+    if given is None:
+        return tuple(allowed)
+    kept = set()
+    for value in given if isinstance(given, Iterable) else [given]:
+        if not isinstance(value, Integral) or value not in allowed:
+            raise InputError(
+                f"{name} has {value!r}, which is out of range: with {columns} columns, "
+                f"it takes whole numbers from {allowed[0]} to {allowed[-1]}"
+            )
+        kept.add(int(value) if n_dropped is None else columns - int(value))
+    if not kept:
+        raise InputError(f"{name} is empty: give at least one number")
+    return tuple(sorted(kept))

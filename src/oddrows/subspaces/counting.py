@@ -1,0 +1,131 @@
+"""Neighbourhoods by counting, for categories: linear in the points however many of them tie.
+
+Group the points on all axes but j. Over every choice of the j axes, a point at distance i shares
+a group with this one C(axes - i, j - i) times, which inclusion-exclusion undoes.
+"""
+
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from oddrows.subspaces.blocks import Remembered, advance
+from oddrows.subspaces.compiling import kernel
+from oddrows.subspaces.density import reach
+from oddrows.subspaces.grouping import group_points
+from oddrows.subspaces.points import Points
+
+UNKNOWN = -1
+
+
+class CountedNeighbourhoods:
+    """Settles the points whose k-distance is 0, then 1, and so on, for as long as it is asked."""
+
+    def __init__(self, points: Points, k: int) -> None:
+        self._points, self._wanted = points, k + 1
+        self._axes = len(points.spans)
+        self._kept_axes: list[tuple[int, ...]] = []
+        self._groupings = Remembered(self._make_grouping, 0)
+        self._counts = points.weights.copy()
+        self._shared = [points.weights]
+        self.k_distances = np.where(points.weights > k, 0, UNKNOWN)
+
+    @property
+    def depth(self) -> int:
+        """The largest k-distance that is settled."""
+        return len(self._shared) - 1
+
+    def deepen(self) -> None:
+        """Settle the points whose k-distance is one larger."""
+        depth = self.depth + 1
+        first = len(self._kept_axes)
+        self._kept_axes += combinations(range(self._axes), self._axes - depth)
+        shared = np.zeros(len(self._points))
+        only_column = np.zeros(len(shared), np.int64)
+        for index in range(first, len(self._kept_axes)):
+            self._add_group_sums(index, self._points.weights[:, None], only_column, shared)
+        self._shared.append(shared)
+        within = self._coefficients()[:, :, depth].sum(axis=1) @ np.array(self._shared)
+        settled = (self.k_distances == UNKNOWN) & (within >= self._wanted)
+        self.k_distances[settled] = depth
+        self._counts[settled] = within[settled]
+
+    def sum_reaches(
+        self, rule: int, k_distances: np.ndarray, counts: np.ndarray, totals: np.ndarray
+    ) -> None:
+        terms = np.empty((len(counts), self.depth + 1))
+        _weighted_reaches(rule, k_distances, self._points.weights, terms)
+        self._sum_by_distance(terms, totals)
+        np.copyto(counts, self._counts, where=self.k_distances != UNKNOWN)
+
+    def sum_values(self, k_distances: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+        self._sum_by_distance(np.repeat(values[:, None], self.depth + 1, axis=1), sums)
+
+    def _sum_by_distance(self, terms: np.ndarray, out: np.ndarray) -> None:
+        """Over each point's neighbours q, sum ``terms[q, distance to q]``."""
+        radii = self.k_distances.clip(0)
+        sums = np.zeros(len(out))
+        first = 0
+        for dropped, coefficients in enumerate(self._coefficients()):
+            values = np.einsum("pi,ir->pr", terms, coefficients)
+            if dropped == 0:
+                sums += values[np.arange(len(sums)), radii]
+                continue
+            for index in range(first, first := first + comb(self._axes, dropped)):
+                self._add_group_sums(index, values, radii, sums)
+        np.copyto(out, sums, where=self.k_distances != UNKNOWN)
+
+    def _coefficients(self) -> np.ndarray:
+        """At [j, i, r]: what the groups without j axes add to distance i, within a radius r."""
+        depths = range(self.depth + 1)
+        return np.array(
+            [
+                [
+                    [
+                        (-1) ** (i - j) * comb(self._axes - j, i - j) if j <= i <= r else 0
+                        for r in depths
+                    ]
+                    for i in depths
+                ]
+                for j in depths
+            ],
+            float,
+        )
+
+    def _make_grouping(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        axes = np.array(self._kept_axes[index], np.intp)
+        group_of, groups = group_points(self._points.values, self._points.spans, axes)
+        return group_of.astype(np.uint32), np.array(groups)
+
+    def _add_group_sums(
+        self, index: int, values: np.ndarray, columns: np.ndarray, sums: np.ndarray
+    ) -> None:
+        advance(0)
+        group_of, groups = self._groupings[index]
+        _add_group_sums(group_of, values, columns, np.zeros((groups, values.shape[1])), sums)
+
+
+@kernel
+def _weighted_reaches(
+    rule: int, k_distances: np.ndarray, weights: np.ndarray, terms: np.ndarray
+) -> None:
+    for point in range(len(weights)):
+        for distance in range(terms.shape[1]):
+            term = reach(rule, np.int64(k_distances[point]), distance)
+            terms[point, distance] = weights[point] * term
+
+
+@kernel
+def _add_group_sums(
+    group_of: np.ndarray,
+    values: np.ndarray,
+    columns: np.ndarray,
+    group_sums: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add to each point the sum, over its group, of the column of ``values`` that it names."""
+    for point in range(len(group_of)):
+        for column in range(values.shape[1]):
+            group_sums[group_of[point], column] += values[point, column]
+    for point in range(len(group_of)):
+        sums[point] += group_sums[group_of[point], columns[point]]

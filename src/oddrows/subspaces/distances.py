@@ -1,0 +1,60 @@
+"""Distances from one point to 32 at a time, and the k-th smallest of them."""
+
+from typing import Any
+
+import numpy as np
+
+from oddrows.subspaces.compiling import inner_kernel
+from oddrows.subspaces.vectors import (
+    LANES,
+    gap,
+    get,
+    lane_max,
+    lane_sum,
+    larger,
+    like,
+    smaller,
+    where,
+)
+
+
+@inner_kernel
+def axis_distances(others: Any, own: int, numeric: bool, mismatch: Any) -> Any:
+    """What one axis adds to the distances from a point to 32 others. ``mismatch`` is a vector."""
+    if numeric:
+        return gap(others, own)
+    return where(others != own, mismatch, 0)
+
+
+@inner_kernel
+def real_lanes(count: int, vector: int) -> int:
+    """The bits of those lanes of a vector that hold one of ``count`` items, and not padding."""
+    return (1 << smaller(count - vector * LANES, LANES)) - 1
+
+
+@inner_kernel
+def kth_distance(
+    distances: np.ndarray, weights: np.ndarray, vectors: int, wanted: int, high: int, guess: int
+) -> int:
+    """The smallest distance within which the weights add up to ``wanted``.
+
+    It must be at most ``high``. No weight may exceed ``wanted``, and padding must weigh nothing.
+    """
+    low = 0
+    middle = smaller(guess, high - 1)
+    while low < high:
+        within = like(weights, 0)
+        farthest = like(distances, 0)
+        for vector in range(vectors):
+            distance = get(distances, vector)
+            near = distance <= middle
+            within = smaller(within + where(near, get(weights, vector), 0), wanted)
+            farthest = larger(farthest, where(near, distance, 0))
+        if lane_sum(within) < wanted:
+            low = middle + 1
+            middle = smaller((low + high) >> 1, 2 * middle + 1)
+        else:
+            high = lane_max(farthest)
+            # Without a weight to spare the answer is close: a lane that reached the cap hides some.
+            middle = high - 1 if lane_sum(within) == wanted else (low + high) >> 1
+    return high

@@ -1,0 +1,89 @@
+"""The subspaces of given sizes, cut into families that are independent units of work."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, combinations
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.subspaces.points import Space
+
+_MOST_SUBSPACES = 4096
+_MOST_FACTORS = 2**25
+
+
+def subspaces_per_unit(rows: int) -> int:
+    """As many as can share one search, while even all their factors fit in 256 MB."""
+    return max(1, min(_MOST_SUBSPACES, _MOST_FACTORS // rows))
+
+
+class Family(NamedTuple):
+    """The subspaces that, of the lattice's first ``decided`` columns, keep just ``kept``."""
+
+    kept: tuple[int, ...]
+    decided: int
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """Every subspace with one of ``sizes`` columns, split on the columns in ``order``."""
+
+    order: np.ndarray
+    sizes: tuple[int, ...]
+
+    def count(self, family: Family = Family((), 0)) -> int:  # noqa: B008
+        free = len(self.order) - family.decided
+        return sum(comb(free, size) for size in self._free_sizes(family))
+
+    def families(self, most: int) -> Iterator[Family]:
+        """Split on one column at a time, keep or drop, down to ``most`` subspaces."""
+        waiting = [Family((), 0)]
+        while waiting:
+            kept, decided = family = waiting.pop()
+            if (count := self.count(family)) > most:
+                waiting += [Family(kept, decided + 1), Family((*kept, decided), decided + 1)]
+            elif count:
+                yield family
+
+    def members(self, family: Family) -> np.ndarray:
+        """A family's subspaces, as the rows of a boolean matrix over the table's columns."""
+        choices = _choices(len(self.order) - family.decided, self._free_sizes(family))
+        members = np.zeros((len(choices), len(self.order)), bool)
+        members[:, self.order[list(family.kept)]] = True
+        members[:, self.order[family.decided :]] = choices
+        return members
+
+    def sample(self, count: int) -> np.ndarray:
+        """Subspaces drawn evenly from the whole lattice, the same ones every time."""
+        columns, generator = len(self.order), np.random.default_rng(0)
+        shares = [comb(columns, size) / self.count() for size in self.sizes]
+        sizes = generator.choice(self.sizes, count, p=shares)
+        return generator.permuted(np.arange(columns) < sizes[:, None], axis=1)
+
+    def _free_sizes(self, family: Family) -> tuple[int, ...]:
+        free, kept = len(self.order) - family.decided, len(family.kept)
+        return tuple(size - kept for size in self.sizes if 0 <= size - kept <= free)
+
+
+def make_lattice(space: Space, sizes: tuple[int, ...]) -> Lattice:
+    """Split first on the columns that tell most rows apart: the rest hardly loosen the bounds."""
+    power = np.zeros(space.n_columns)
+    for axis, column in enumerate(space.column_of_axis):
+        shares = space.points.collapse(np.array([axis]))[0].weights / len(space.points)
+        power[column] -= (shares * np.log(shares)).sum()
+    return Lattice(np.argsort(-power, kind="stable"), sizes)
+
+
+@lru_cache(maxsize=16)
+def _choices(columns: int, sizes: tuple[int, ...]) -> np.ndarray:
+    parts = []
+    for size in sizes:
+        marked, count = min(size, columns - size), comb(columns, size)
+        picks = np.fromiter(chain.from_iterable(combinations(range(columns), marked)), np.intp)
+        part = np.zeros((count, columns), bool)
+        np.put_along_axis(part, picks.reshape(count, marked), True, axis=1)
+        parts.append(part if marked == size else ~part)
+    return np.concatenate(parts)

@@ -1,0 +1,94 @@
+"""Neighbourhoods as explicit lists, for one subspace or for one in each lane."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.subspaces.blocks import Remembered, for_each_block
+from oddrows.subspaces.compiling import kernel
+from oddrows.subspaces.density import reach
+from oddrows.subspaces.vectors import LANES, get, like, put, where
+
+
+class Lists(NamedTuple):
+    """The neighbours of ``points[i]`` are ``others[starts[i]:starts[i + 1]]``."""
+
+    points: np.ndarray
+    starts: np.ndarray
+    others: np.ndarray
+    distances: np.ndarray
+    """Per entry of ``others``, or per entry and lane; in some lanes it may be no neighbour."""
+
+
+class ListedNeighbourhoods:
+    """Runs a search block by block. The search writes the k-distances as it goes."""
+
+    def __init__(self, search: Callable[[int], Lists], blocks: int, weights: np.ndarray) -> None:
+        self._lists = Remembered(search, blocks)
+        self._weights = weights
+        for_each_block(self._lists.__getitem__, blocks)
+
+    def sum_reaches(
+        self, rule: int, k_distances: np.ndarray, counts: np.ndarray, totals: np.ndarray
+    ) -> None:
+        # Narrow sums fill fewer registers; floats hold whole numbers exactly far beyond them.
+        narrow = k_distances.dtype == np.uint8 and self._weights.sum() < 2**23
+        sum_type = np.empty((0, LANES)[: k_distances.ndim], np.int32 if narrow else np.float64)
+        weights = self._weights.astype(sum_type.dtype)
+        for_each_block(
+            lambda block: _sum_reaches(
+                *self._lists[block], weights, rule, k_distances, sum_type, counts, totals
+            ),
+            self._lists.blocks,
+        )
+
+    def sum_values(self, k_distances: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+        for_each_block(
+            lambda block: _sum_values(*self._lists[block], k_distances, values, sums),
+            self._lists.blocks,
+        )
+
+
+@kernel
+def _sum_reaches(
+    points: np.ndarray,
+    starts: np.ndarray,
+    others: np.ndarray,
+    distances: np.ndarray,
+    weights: np.ndarray,
+    rule: int,
+    k_distances: np.ndarray,
+    sum_type: np.ndarray,
+    counts: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    for index in range(len(points)):
+        radius = get(k_distances, points[index])
+        count = total = like(sum_type, 0)
+        for entry in range(starts[index], starts[index + 1]):
+            other, distance = get(others, entry), get(distances, entry)
+            weight = where(distance <= radius, like(sum_type, get(weights, other)), 0)
+            count = count + weight
+            total = total + weight * like(sum_type, reach(rule, get(k_distances, other), distance))
+        put(counts, points[index], count)
+        put(totals, points[index], total)
+
+
+@kernel
+def _sum_values(
+    points: np.ndarray,
+    starts: np.ndarray,
+    others: np.ndarray,
+    distances: np.ndarray,
+    k_distances: np.ndarray,
+    values: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for index in range(len(points)):
+        radius = get(k_distances, points[index])
+        total = like(sums, 0)
+        for entry in range(starts[index], starts[index + 1]):
+            value = get(values, get(others, entry))
+            total = total + where(get(distances, entry) <= radius, value, 0)
+        put(sums, points[index], total)

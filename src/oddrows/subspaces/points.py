@@ -1,0 +1,98 @@
+"""Rows as points with integer coordinates, and equal points collapsed into one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrows.subspaces.grid import MISMATCH, fit_scale
+from oddrows.subspaces.grouping import group_points
+from oddrows.subspaces.vectors import padded
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Weighted points. An axis holds either category codes or grid steps, from 0."""
+
+    values: np.ndarray
+    """Of shape (axes, points)."""
+    spans: np.ndarray
+    """Per axis, a number above every value."""
+    numeric: np.ndarray
+    """Per axis, whether differences count by their size."""
+    weights: np.ndarray
+    """Per point, how many rows it stands for."""
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @property
+    def mismatch(self) -> int:
+        """The distance between two categories."""
+        return MISMATCH if self.numeric.any() else 1
+
+    def collapse(self, axes: np.ndarray) -> tuple["Points", np.ndarray]:
+        """The distinct points on ``axes``, in an order set by content, and which each point is."""
+        group_of, groups = group_points(self.values, self.spans, axes)
+        member = np.empty(groups, np.intp)
+        member[group_of] = np.arange(len(self))
+        weights = np.bincount(group_of, self.weights, groups)
+        values = np.empty((len(axes), groups), self.values.dtype)
+        for row, axis in zip(values, axes, strict=True):
+            self.values[axis].take(member, out=row, mode="clip")
+        return Points(values, self.spans[axes], self.numeric[axes], weights), group_of
+
+    def lane_type(self, k: int) -> type:
+        """The narrowest integer type that holds any value, any distance, and twice ``k + 1``."""
+        widest = int(self.spans.max(initial=1))
+        if self.numeric.any():
+            return np.int32 if (max(widest, MISMATCH) * len(self.spans)) < 2**31 else np.int64
+        return narrowest(max(widest - 1, 2 * len(self.spans), 2 * (k + 1)))
+
+
+def narrowest(largest: int) -> type:
+    """The narrowest of the four integer types for which kernels are compiled."""
+    limits = ((2**8, np.uint8), (2**16, np.uint16), (2**31, np.int32))
+    return next((kind for limit, kind in limits if largest < limit), np.int64)
+
+
+def in_lanes(values: np.ndarray, kind: type) -> np.ndarray:
+    """(rows, n) as (rows, n / 32, 32), with the last item repeated to fill the lanes."""
+    rows, count = values.shape
+    filled = np.empty((rows, padded(count)), kind)
+    filled[:, :count] = values
+    filled[:, count:] = values[:, -1:]
+    return filled.reshape(rows, padded(count) // 32, 32)
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """A table as points, with the column that each axis comes from."""
+
+    points: Points
+    column_of_axis: np.ndarray
+    n_columns: int
+
+
+def make_space(columns: Sequence[np.ndarray]) -> Space:
+    """Integer columns are category codes from 0; float columns are numbers, NaN where missing.
+
+    A number gives two axes: its place on the grid, and whether it is missing. An axis on which
+    all rows agree changes no distance, and is left out.
+    """
+    axes: list[tuple[int, bool, np.ndarray]] = []
+    for position, column in enumerate(columns):
+        if column.dtype.kind == "f":
+            steps = fit_scale(column).steps(column)
+            candidates = [(True, steps - steps.min()), (False, np.isnan(column).view(np.uint8))]
+        else:
+            candidates = [(False, column)]
+        axes += [(position, *axis) for axis in candidates if axis[1].min() < axis[1].max()]
+    spans = np.array([int(values.max()) + 1 for *_, values in axes], np.int64)
+    rows = len(columns[0])
+    values = np.empty((len(axes), rows), narrowest(int(spans.max(initial=1)) - 1))
+    for target, (*_, source) in zip(values, axes, strict=True):
+        target[:] = source
+    numeric = np.array([axis[1] for axis in axes], bool)
+    owners = np.array([axis[0] for axis in axes], np.intp)
+    return Space(Points(values, spans, numeric, np.ones(rows)), owners, len(columns))

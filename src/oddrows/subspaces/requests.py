@@ -1,0 +1,73 @@
+"""The three things that can be asked of the engine, run unit by unit."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.subspaces import units
+from oddrows.subspaces.density import ROUNDING_ERROR
+from oddrows.subspaces.lattice import subspaces_per_unit
+from oddrows.subspaces.running import Runner
+from oddrows.subspaces.units import Arrays, Job
+
+_STAGE = "Subspaces"
+
+
+class Outliers(NamedTuple):
+    """Subspace i, a row of ``members``, has the next ``counts[i]`` of the rows and factors."""
+
+    members: np.ndarray
+    counts: np.ndarray
+    rows: np.ndarray
+    factors: np.ndarray
+
+
+class Strongest(NamedTuple):
+    """Row r has its highest factor in subspace ``members[subspace_of[r]]``."""
+
+    factors: np.ndarray
+    members: np.ndarray
+    subspace_of: np.ndarray
+    times_an_outlier: np.ndarray
+
+
+def find_factors(job: Job, members: np.ndarray, runner: Runner) -> np.ndarray:
+    """LOF of shape (subspaces, rows), for the rows of a boolean matrix over the columns."""
+    rows = len(job.space.points)
+    # Like subspaces go in one unit, in whatever order they were given.
+    order = np.lexsort(members[:, job.lattice.order[::-1]].T)
+    step = max(1, subspaces_per_unit(rows) // 4)
+    parts = [order[start : start + step] for start in range(0, len(order), step)]
+    chunks = (members[part] for part in parts)
+    factors = np.empty((len(members), rows))
+    results = runner.map(_STAGE, units.all_factors, job, chunks, len, len(members))
+    for part, (result,) in zip(parts, results, strict=True):
+        factors[part] = result
+    return factors
+
+
+def find_outliers(job: Job, runner: Runner) -> Iterator[Outliers]:
+    """Every row at or above the threshold in every subspace of the lattice, a unit at a time."""
+    return map(Outliers._make, _over_lattice(units.outliers, job, runner))
+
+
+def find_strongest(job: Job, runner: Runner) -> Strongest:
+    """Each row's highest factor over the lattice; on a tie, the smallest subspace."""
+    results = _over_lattice(units.strongest, job, runner)
+    keys, best, ranks, counts = next(results)
+    best, best_keys, counts = best.copy(), keys[ranks], counts.astype(np.int64)
+    for keys, factors, ranks, times in results:
+        counts += times
+        rows = np.flatnonzero(factors >= best * (1 - ROUNDING_ERROR))
+        higher = best[rows] < factors[rows] * (1 - ROUNDING_ERROR)
+        rows = rows[higher | (keys[ranks[rows]] < best_keys[rows])]
+        best[rows], best_keys[rows] = factors[rows], keys[ranks[rows]]
+    winners, subspace_of = np.unique(best_keys, return_inverse=True)
+    return Strongest(best, units.members_of_keys(winners, job.space.n_columns), subspace_of, counts)
+
+
+def _over_lattice(work: units.FamilyWork, job: Job, runner: Runner) -> Iterator[Arrays]:
+    families = job.lattice.families(subspaces_per_unit(len(job.space.points)))
+    runner.claim(work.__name__, job)
+    return runner.map(_STAGE, work, job, families, job.lattice.count, job.lattice.count())

@@ -1,0 +1,166 @@
+"""The paper's method: many subspaces derived from one space's candidate shells, 32 at a time."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddrows.subspaces.blocks import Remembered, points_per_block
+from oddrows.subspaces.candidates import CandidateSearch
+from oddrows.subspaces.compiling import inner_kernel, kernel
+from oddrows.subspaces.density import outlier_factors
+from oddrows.subspaces.distances import axis_distances
+from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
+from oddrows.subspaces.points import Points, in_lanes
+from oddrows.subspaces.vectors import LANES, bits, get, like, put, smaller, where
+
+_BYTE_VALUES = 256
+
+
+def derive_factors(
+    points: Points, subspaces: np.ndarray, search: CandidateSearch, k: int, rule: int
+) -> Iterator[np.ndarray]:
+    """LOF of shape (points, 32) for each 32 rows of ``subspaces``; spare lanes repeat the last."""
+    everyone = np.arange(len(points))
+    step = points_per_block(len(points))
+    blocks = -(-len(points) // step)
+    candidates = Remembered(lambda block: search.find(everyone[block * step :][:step]), blocks)
+    by_point = in_lanes(points.values.T, search.lane_type)
+    for start in range(0, len(subspaces), LANES):
+        members = in_lanes(subspaces[start : start + LANES].T, bool)[:, 0]
+        batch = _Batch(by_point, points.numeric, points.mismatch, _lane_table(points, members, k))
+        k_distances = np.empty((len(points), LANES), search.lane_type)
+
+        def narrow(block: int, batch: _Batch = batch, out: np.ndarray = k_distances) -> Lists:
+            queries, starts, others, radii = candidates[block]
+            kept = Lists(
+                queries,
+                np.empty_like(starts),
+                np.empty_like(others),
+                np.empty((len(others), LANES), search.lane_type),
+            )
+            _narrow(*batch, search.capped_weights, k + 1, starts, others, radii, *kept, out)
+            # Shrunk in place, so that the budget counts what is really held.
+            kept.others.resize(kept.starts[-1], refcheck=False)
+            kept.distances.resize((kept.starts[-1], LANES), refcheck=False)
+            return kept
+
+        steps = np.where(members[points.numeric].any(axis=0), 1.0, points.mismatch)
+        listed = ListedNeighbourhoods(narrow, blocks, points.weights)
+        yield outlier_factors([listed], k_distances, points.weights, steps, rule)
+
+
+class _Batch(NamedTuple):
+    by_point: np.ndarray
+    numeric: np.ndarray
+    mismatch: int
+    table: np.ndarray
+
+
+def _lane_table(points: Points, members: np.ndarray, k: int) -> np.ndarray:
+    """What turns a pair's differences into its distance in every lane.
+
+    With numbers: per axis, all ones in the lanes that keep it. With categories only: per eight
+    axes and per set of them that differ, how many of those each lane keeps.
+    """
+    kind = points.lane_type(k)
+    if points.mismatch > 1:
+        return -members.astype(kind)
+    whole_bytes = np.zeros((-(-len(members) // 8) * 8, LANES), kind)
+    whole_bytes[: len(members)] = members
+    table = np.zeros((len(whole_bytes) // 8 * _BYTE_VALUES, LANES), kind)
+    _count_kept_axes(whole_bytes, table)
+    return table
+
+
+@kernel
+def _count_kept_axes(members: np.ndarray, table: np.ndarray) -> None:
+    for axis in range(len(members)):
+        first, bit = axis // 8 * _BYTE_VALUES, 1 << axis % 8
+        for lower in range(first, first + bit):
+            put(table, lower + bit, get(table, lower) + get(members, axis))
+
+
+@inner_kernel
+def _lane_distances(
+    by_point: np.ndarray,
+    numeric: np.ndarray,
+    mismatch: int,
+    table: np.ndarray,
+    point: int,
+    other: int,
+) -> Any:
+    """The distance between two points in each lane's subspace."""
+    axes, words = len(numeric), by_point.shape[1]
+    distance = like(table, 0)
+    if mismatch > 1:
+        for axis in range(axes):
+            theirs = like(table, by_point[other, axis >> 5, axis & 31])
+            own = by_point[point, axis >> 5, axis & 31]
+            term = axis_distances(theirs, own, get(numeric, axis), like(table, mismatch))
+            distance = distance + (term & get(table, axis))
+        return distance
+    differing = 0
+    for byte in range((axes + 7) >> 3):
+        if byte & 3 == 0:
+            theirs = get(by_point, other * words + (byte >> 2))
+            differing = bits(theirs != get(by_point, point * words + (byte >> 2)))
+        distance = distance + get(table, byte * _BYTE_VALUES + (differing & 255))
+        differing >>= 8
+    return distance
+
+
+@kernel
+def _narrow(
+    by_point: np.ndarray,
+    numeric: np.ndarray,
+    mismatch: int,
+    table: np.ndarray,
+    weights: np.ndarray,
+    wanted: int,
+    candidate_starts: np.ndarray,
+    candidates: np.ndarray,
+    radii: np.ndarray,
+    points: np.ndarray,
+    starts: np.ndarray,
+    others: np.ndarray,
+    distances: np.ndarray,
+    k_distances: np.ndarray,
+) -> None:
+    """Find each lane's k-distance by bisection, and keep the candidates within it in some lane."""
+    starts[0] = 0
+    for index in range(len(points)):
+        first = stop = starts[index]
+        point = points[index]
+        low, high = like(table, 0), like(table, radii[index])
+        for entry in range(candidate_starts[index], candidate_starts[index + 1]):
+            other = get(candidates, entry)
+            distance = _lane_distances(by_point, numeric, mismatch, table, point, other)
+            put(others, stop, other)
+            put(distances, stop, distance)
+            stop += bits(distance <= high) != 0
+        while bits(low < high):
+            middle = low + ((high - low) >> 1)
+            within = like(table, 0)
+            for entry in range(first, stop):
+                weight = like(table, get(weights, get(others, entry)))
+                within = smaller(within + where(get(distances, entry) <= middle, weight, 0), wanted)
+            enough = within >= wanted
+            low, high = where(enough, low, middle + 1), where(enough, middle, high)
+            if bits(enough):
+                stop = _keep_within(high, others, distances, first, stop)
+        put(k_distances, point, high)
+        starts[index + 1] = stop
+
+
+@inner_kernel
+def _keep_within(
+    radii: Any, others: np.ndarray, distances: np.ndarray, first: int, stop: int
+) -> int:
+    kept = first
+    for entry in range(first, stop):
+        distance = get(distances, entry)
+        put(others, kept, get(others, entry))
+        put(distances, kept, distance)
+        kept += bits(distance <= radii) != 0
+    return kept

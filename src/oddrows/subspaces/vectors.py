@@ -1,0 +1,243 @@
+"""Vectors of 32 numbers for kernels, which LLVM maps onto whatever SIMD the CPU has.
+
+Loops that keep per-lane state and branch on it defeat automatic vectorisation, so the kernels say
+what they mean. Both sides of an operator have one type: a scalar is converted to its vector's.
+``get``, ``put``, ``like``, ``where`` and ``larger`` also work on scalars, so one kernel can serve
+a single subspace and a batch of them. Nothing here checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 32
+
+
+def padded(count: int) -> int:
+    """The next multiple of the number of lanes."""
+    return -(-count // LANES) * LANES
+
+
+class Vector(types.Type):
+    """The Numba type of 32 numbers or truth values."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, LANES))
+
+
+def _element(kind: Any) -> Any:
+    return getattr(kind, "dtype", kind)
+
+
+def _first_vector(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, Vector)), None)
+
+
+def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    """Convert a scalar or a vector; a scalar fills every lane. Vectors hold no negatives."""
+    if source == target:
+        return value
+    if not isinstance(source, Vector):
+        value = context.cast(builder, value, source, _element(target))
+        if not isinstance(target, Vector):
+            return value
+        blank = ir.Constant(context.get_value_type(target), ir.Undefined)
+        first = builder.insert_element(blank, value, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), LANES)(None))
+    wanted = context.get_value_type(target)
+    if isinstance(target.dtype, types.Float):
+        convert = builder.sitofp if source.dtype.signed else builder.uitofp
+    else:
+        convert = builder.zext if target.dtype.bitwidth > source.dtype.bitwidth else builder.trunc
+    return convert(value, wanted)
+
+
+def _converted(context: Any, builder: Any, values: Any, sources: Any, target: Any) -> list[Any]:
+    return [_convert(context, builder, *pair, target) for pair in zip(values, sources, strict=True)]
+
+
+def _compare(builder: Any, symbol: str, kind: Any, left: Any, right: Any) -> Any:
+    if isinstance(_element(kind), types.Float):
+        return builder.fcmp_ordered(symbol, left, right)
+    compare = builder.icmp_signed if _element(kind).signed else builder.icmp_unsigned
+    return compare(symbol, left, right)
+
+
+def _define_operator(function: Any, on_integers: str, on_floats: str | None = None) -> None:
+    """Give vectors an operator, named by its LLVM instruction or by its comparison symbol."""
+    compares = not on_integers[0].isalpha()
+
+    @type_callable(function)
+    def _result_type(_context: Any) -> Callable[..., Any]:
+        def result(left: Any, right: Any) -> Any:
+            if isinstance(left, Vector):
+                return Vector(types.boolean) if compares else left
+            return None
+
+        return result
+
+    @lower_builtin(function, Vector, types.Any)
+    def _lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = signature.args[0]
+        left, right = _converted(context, builder, arguments, signature.args, kind)
+        if compares:
+            return _compare(builder, on_integers, kind, left, right)
+        floats = on_floats is not None and isinstance(kind.dtype, types.Float)
+        return getattr(builder, str(on_floats) if floats else on_integers)(left, right)
+
+
+_define_operator(operator.add, "add", "fadd")
+_define_operator(operator.sub, "sub", "fsub")
+_define_operator(operator.mul, "mul", "fmul")
+_define_operator(operator.and_, "and_")
+_define_operator(operator.or_, "or_")
+_define_operator(operator.rshift, "lshr")
+_define_operator(operator.le, "<=")
+_define_operator(operator.lt, "<")
+_define_operator(operator.ge, ">=")
+_define_operator(operator.ne, "!=")
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, held: Any) -> Any:
+    """Where item ``arguments[1]`` of type ``held`` lies in the C-ordered array ``arguments[0]``."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    items = builder.bitcast(array.data, context.get_value_type(held).as_pointer())
+    return builder.gep(items, [index])
+
+
+def _item_type(array: Any) -> Any:
+    return array.dtype if array.ndim == 1 else Vector(array.dtype)
+
+
+@intrinsic
+def get(_typing: Any, array: Any, index: Any) -> Any:
+    """An item of a flat array; the index-th vector of an array whose last axis is the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, signature.return_type)
+        return builder.load(address, align=1)
+
+    return _item_type(array)(array, index), emit
+
+
+@intrinsic
+def put(_typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """The reverse of ``get``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        held = _item_type(array)
+        stored = _convert(context, builder, arguments[2], signature.args[2], held)
+        builder.store(stored, _address(context, builder, signature, arguments, held), align=1)
+
+    return types.none(array, index, value), emit
+
+
+@intrinsic
+def like(_typing: Any, array: Any, value: Any) -> Any:
+    """``value`` as the type that ``get`` gives for ``array``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _convert(context, builder, arguments[1], signature.args[1], signature.return_type)
+
+    return _item_type(array)(array, value), emit
+
+
+@intrinsic
+def where(_typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    """Lane by lane, ``chosen`` if the condition holds and else ``other``, without a branch."""
+    result = _first_vector(chosen, other) or types.unliteral(chosen)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        options = _converted(context, builder, arguments[1:], signature.args[1:], result)
+        return builder.select(arguments[0], *options)
+
+    return result(condition, chosen, other), emit
+
+
+def _extreme(symbol: str) -> Any:
+    @intrinsic
+    def extreme(_typing: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pair = _converted(context, builder, arguments, signature.args, left)
+            return builder.select(_compare(builder, symbol, left, *pair), *pair)
+
+        return left(left, right), emit
+
+    return extreme
+
+
+larger = _extreme(">")
+smaller = _extreme("<")
+
+
+def _llvm_call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+@intrinsic
+def gap(_typing: Any, vector: Any, number: Any) -> Any:
+    """The absolute difference between each lane and a number, for signed integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        difference = builder.sub(*_converted(context, builder, arguments, signature.args, vector))
+        name = f"llvm.abs.v{LANES}i{vector.dtype.bitwidth}"
+        return _llvm_call(builder, name, difference.type, difference, cgutils.false_bit)
+
+    return vector(vector, number), emit
+
+
+def _reduction(name: str, least_bits: int) -> Any:
+    @intrinsic
+    def reduction(_typing: Any, vector: Any) -> Any:
+        width = max(vector.dtype.bitwidth, least_bits)
+        wide = Vector(types.Integer.from_bitwidth(width, signed=False))
+
+        def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            lanes = _convert(context, builder, arguments[0], vector, wide)
+            function = f"llvm.vector.reduce.{name}.v{LANES}i{width}"
+            reduced = _llvm_call(builder, function, ir.IntType(width), lanes)
+            return builder.zext(reduced, ir.IntType(64))
+
+        return types.int64(vector), emit
+
+    return reduction
+
+
+lane_sum = _reduction("add", least_bits=32)
+lane_max = _reduction("umax", least_bits=8)
+lane_min = _reduction("umin", least_bits=8)
+
+
+@intrinsic
+def bits(_typing: Any, condition: Any) -> Any:
+    """An integer whose bit i says whether the condition holds in lane i."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(condition), emit
+
+
+@intrinsic
+def lowest_bit(_typing: Any, number: Any) -> Any:
+    """The position of the lowest set bit."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
