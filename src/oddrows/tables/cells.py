@@ -1,20 +1,65 @@
 """One column's cells: as text, and as distinct values."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+PADDING = " \t\r\n\x00\x0b\x0c\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+
+MISSING_MARKERS = frozenset(
+    spelling
+    for marker in [
+        *["", "-", "--", "---", "\u2013", "\u2014", ".", "..", "?", "\\N", "#N/A", "<NA>"],
+        *["NA", "N/A", "N.A.", "NaN", "NaT", "null", "(null)", "nil", "none"],
+        *["missing", "unknown", "not available", "not applicable", "(blank)"],
+    ]
+    for spelling in (marker, marker.lower(), marker.upper(), marker.title(), marker.capitalize())
+)
+"""What stands for a missing number or date. Among other text these are values like any other."""
+
+_SAMPLE_SIZE = 400
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_WORTH_GROUPING = 50_000
+
 
 @dataclass(frozen=True, eq=False)
-class Distinct:
-    """A column's different texts, so that each is looked at only once."""
+class Texts:
+    """A column's texts and how many rows have each, so that a text is looked at only once."""
 
     texts: pl.Series
-    """Without padding, so two entries may be equal; "" for an empty cell."""
+    """Without padding, and "" for an empty cell. Two entries may be equal."""
     counts: np.ndarray
-    of_row: np.ndarray
-    """Each row's position in ``texts``."""
+    of_row: np.ndarray | slice
+    """Spreads anything computed per text over the rows."""
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """Whether each text is more than a marker for a missing value."""
+        return ~self.texts.is_in(_MARKERS).to_numpy()
+
+    def rows(self, chosen: np.ndarray) -> int:
+        """How many rows have one of the chosen texts."""
+        return int(self.counts.sum(where=chosen))
+
+    @cached_property
+    def sample(self) -> "Texts":
+        """A fair sample of the present cells; all of them in a short column.
+
+        It depends on row order, so it may only rule out what the whole column surely would.
+        """
+        entries = np.flatnonzero(self.present)
+        counts = self.counts[entries]
+        if len(entries) > _SAMPLE_SIZE:
+            ends = np.cumsum(counts)
+            spots = (np.arange(_SAMPLE_SIZE) * _GOLDEN_RATIO % 1 * ends[-1]).astype(np.int64)
+            picked, counts = np.unique(np.searchsorted(ends, spots, "right"), return_counts=True)
+            entries = entries[picked]
+        return Texts(self.texts.gather(entries), counts, slice(None))
+
+
+_MARKERS = pl.Series(sorted(MISSING_MARKERS)).implode()
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -23,26 +68,51 @@ def as_text(cells: pl.Series) -> pl.Series:
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if cells.dtype == pl.Boolean:
         return cells.cast(pl.String).str.to_titlecase()
-    if cells.dtype == pl.Datetime:
-        text = cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
-        if cells.dtype.time_zone:  # type: ignore[attr-defined]
-            return text + cells.dt.to_string("%:z")
-        return text.str.strip_suffix(" 00:00:00")
+    if isinstance(cells.dtype, pl.Datetime):
+        if cells.dtype.time_zone:
+            return cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f%:z")
+        return cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
     return cells.cast(pl.String)
 
 
-def distinct(cells: pl.Series) -> Distinct:
-    """The different values among ``cells``, in no particular order."""
-    values = cells.drop_nulls().unique()
-    texts = as_text(values).fill_null("")
+def as_categorical(cells: pl.Series) -> pl.Series:
+    return cells.cast(own_categorical())
+
+
+def own_categorical() -> pl.Categorical:
+    """A type with a dictionary of its own, whose codes therefore run from 0."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def repeats(cells: pl.Series) -> bool:
+    """Whether so many cells are equal that grouping them saves time and memory."""
+    return cells.approx_n_unique() <= len(cells) // 4  # type: ignore[operator]
+
+
+def texts_of(cells: pl.Series) -> Texts:
+    """The texts of a column, grouped unless it is long and grouping would gain nothing."""
+    if cells.dtype == pl.String and len(cells) > _WORTH_GROUPING and not repeats(cells[:20_000]):
+        return Texts(_unpadded(cells), np.broadcast_to(1, len(cells)), slice(None))
+    return distinct(cells)
+
+
+def distinct(cells: pl.Series) -> Texts:
+    """The texts of a column, grouped, in no particular order."""
     if cells.dtype == pl.String:
-        of_row = cells.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(len(values))
+        cells = as_categorical(cells)
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        codes = cells.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() + 1
     else:
-        positions = pl.int_range(len(values), dtype=pl.Int32, eager=True)
-        of_row = cells.to_physical().replace_strict(
-            values.to_physical(), positions, default=len(values), return_dtype=pl.Int32
-        )
-    if cells.null_count():
-        texts = pl.concat([texts, pl.Series([""])])
-    rows = of_row.to_numpy()
-    return Distinct(texts.str.strip_chars(), np.bincount(rows, minlength=len(texts)), rows)
+        codes = cells.cast(pl.Int8 if cells.dtype in (pl.Null, pl.Boolean) else cells.dtype)
+        codes = codes.rank("dense").fill_null(0).cast(pl.Int32).to_numpy()
+    counts = np.bincount(codes)
+    used = np.flatnonzero(counts)
+    if len(used) < len(counts):
+        codes = (np.cumsum(counts > 0, dtype=np.int32) - 1).take(codes)
+    some_row = np.empty(len(used), np.uint32)
+    some_row[codes] = np.arange(len(codes), dtype=np.uint32)
+    return Texts(_unpadded(as_text(cells.gather(some_row))), counts[used], codes)
+
+
+def _unpadded(texts: pl.Series) -> pl.Series:
+    return (texts.fill_null("") if texts.has_nulls() else texts).str.strip_chars(PADDING)

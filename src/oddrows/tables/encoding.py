@@ -1,15 +1,24 @@
 """A table's cells as typed arrays."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from oddrows.errors import InputError
-from oddrows.tables.cells import Distinct, distinct
-from oddrows.tables.schema import UNSEEN, Column, Encoded, Schema
+from oddrows.tables.categories import fit_categories, read_categories
+from oddrows.tables.cells import distinct
+from oddrows.tables.guessing import Guess, Guesser
+from oddrows.tables.kinds import KIND_OF_TYPE, LEFT_OUT_TYPES, TYPE_NAMES
+from oddrows.tables.measures import read_measures
+from oddrows.tables.schema import Column, Encoded, Schema, Style
 from oddrows.tables.table import Table
+from oddrows.tables.threads import map_columns
+from oddrows.tables.typing_notes import doubt_error, typing_notes
+from oddrows.tables.wording import listed
+
+_STAGE = "Typing columns"
 
 
 def encode(
@@ -20,60 +29,112 @@ def encode(
     id_column: str | int | None = None,
     keep_all: bool = False,
 ) -> Encoded:
-    """Guess each column's kind, and leave out those that say nothing about a row."""
+    """Guess each column's kind, and leave out those that say nothing about a row.
+
+    ``types`` overrides guesses, with the names in ``kinds.TYPE_NAMES``. Under ``keep_all``,
+    identifiers, free text and constants stay.
+    """
     names = table.columns
-    left_out = {names[position]: "ignored" for position in table.positions(ignore)}
+    asked = _checked_types(table, types or {})
+    excluded = {
+        name: LEFT_OUT_TYPES[kind] for name, kind in asked.items() if kind in LEFT_OUT_TYPES
+    }
+    excluded |= {names[position]: "ignored" for position in table.positions(ignore)}
     id_name = None if id_column is None else names[table.positions([id_column])[0]]
     if id_name is not None:
-        left_out[id_name] = "the id"
-    asked = {names[table.positions([name])[0]]: kind for name, kind in (types or {}).items()}
-    columns = []
-    for name in names:
-        if name in left_out:
-            continue
-        found = distinct(table.cells[name])
-        labels = tuple(found.texts.unique().sort())
-        present = found.counts[(found.texts != "").to_numpy()].sum()
-        guess: Any = "category"
-        for kind in ("date", "number"):
-            if found.counts[np.isfinite(_parsed(found, kind))].sum() > 0.9 * present:
-                guess = kind if len(labels) > 5 else "category"
-        kind = asked.get(name, guess)
-        free = not keep_all and name not in asked
-        if free and len(labels) == 1:
-            left_out[name] = "constant"
-        elif free and kind == "category" and len(labels) > max(10, present / 2):
-            left_out[name] = "an identifier"
-        else:
-            columns.append(Column(name, kind, labels if kind == "category" else ()))  # type: ignore[arg-type]
-    if not columns:
-        raise InputError(f"{table.source} has no column left to analyse")
-    return encode_like(table, Schema(tuple(columns), left_out, id_name))
+        excluded[id_name] = "the id"
+
+    guesses = _guess_all(table, [name for name in names if name not in excluded], asked, keep_all)
+    excluded |= {name: guess.left_out for name, guess in guesses.items() if guess.left_out}
+    left_out = {name: excluded[name] for name in names if name in excluded}
+    kept = [(guess.column, guess) for guess in guesses.values() if guess.column]
+    if not kept:
+        reasons = listed(f"{name} ({reason})" for name, reason in left_out.items())
+        raise InputError(
+            f"{table.source} has no column left to analyse: {reasons}; "
+            "--type COL=category or COL=number keeps one"
+        )
+    return Encoded(
+        Schema(tuple(column for column, _ in kept), left_out, id_name),
+        tuple(guess.values for _, guess in kept),
+        {at: guess.unreadable for at, (_, guess) in enumerate(kept) if len(guess.unreadable)},
+        typing_notes([(column, guess.spelling) for column, guess in kept]),
+    )
+
+
+def _checked_types(table: Table, types: Mapping[Any, str]) -> dict[str, str]:
+    for kind in types.values():
+        if kind not in TYPE_NAMES:
+            raise InputError(f"unknown type {kind!r}; choose from {', '.join(TYPE_NAMES)}")
+    names = table.columns
+    return dict(zip((names[at] for at in table.positions(types)), types.values(), strict=True))
+
+
+def _guess_all(
+    table: Table, names: list[str], asked: dict[str, str], keep_all: bool
+) -> dict[str, Guess]:
+    def guess(name: str, style: Style = "") -> Guess:
+        guesser = Guesser(table.cells[name], keep_all, style)
+        if name in asked:
+            return guesser.declared(asked[name])
+        return guesser.categories() if name in table.declared_categories else guesser.guess()
+
+    guesses = dict(zip(names, map_columns(_STAGE, guess, names, len(table)), strict=True))
+    # One program wrote the whole file, so a column that shows its style settles the others.
+    shown = {found.spelling.style for found in guesses.values() if found.spelling.is_shown}
+    for name, found in guesses.items():
+        if found.column and found.spelling.unclear:
+            styles = [style for style in shown if KIND_OF_TYPE[style] == found.column.kind]
+            if len(styles) == 1:
+                guesses[name] = guess(name, styles[0])
+            elif found.spelling.is_open:
+                raise doubt_error(table, found.column, found.spelling)
+    return guesses
 
 
 def encode_like(table: Table, schema: Schema) -> Encoded:
-    """Read new rows the way the schema's own table was read."""
-    values, unreadable = [], {}
-    for index, column in enumerate(schema.columns):
-        found = distinct(table.cells.to_series(table.positions([column.name])[0]))
+    """Read new rows the way the schema's own table was read, each row on its own."""
+    positions = match_columns(table, [column.name for column in schema.columns])
+
+    def read(pair: tuple[Column, int]) -> tuple[np.ndarray, np.ndarray]:
+        column, cells = pair[0], table.cells.to_series(pair[1])
         if column.kind == "category":
-            known = {label: code for code, label in enumerate(column.labels)}
-            codes = np.array([known.get(text, UNSEEN) for text in found.texts], np.int32)
-            values.append(codes[found.of_row])
-            continue
-        parsed = _parsed(found, column.kind)
-        values.append(np.where(np.isfinite(parsed), parsed, np.nan)[found.of_row])
-        if (bad := ~np.isfinite(parsed) & (found.texts != "").to_numpy()).any():
-            unreadable[index] = np.flatnonzero(bad[found.of_row])
-    return Encoded(schema, tuple(values), unreadable)
+            return read_categories(distinct(cells), column.labels), np.empty(0, np.int64)
+        measures = read_measures(cells, column)
+        return measures.values, measures.unreadable
+
+    pairs = list(zip(schema.columns, positions, strict=True))
+    results = map_columns(_STAGE, read, pairs, len(table))
+    used = set(positions)
+    new = [
+        name
+        for position, name in enumerate(table.columns)
+        if position not in used and name not in schema.left_out
+    ]
+    return Encoded(
+        schema,
+        tuple(values for values, _ in results),
+        {at: rows for at, (_, rows) in enumerate(results) if len(rows)},
+        (f"Not in the model, so not looked at: {listed(new)}.",) if new else (),
+    )
+
+
+def match_columns(table: Table, names: Sequence[str]) -> list[int]:
+    """The position in ``table`` of each of a model's columns."""
+    positions = {name: position for position, name in enumerate(table.columns)}
+    if absent := [name for name in names if name not in positions]:
+        spare = [name for name in positions if name not in set(names)]
+        bare = {_bare(name) for name in absent}
+        renamed = [name for name in spare if _bare(name) in bare]
+        advice = f"; rename {listed(renamed)} to match" if renamed else ""
+        raise InputError(f"{table.source} lacks columns of the model: {listed(absent)}{advice}")
+    return [positions[name] for name in names]
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def category_codes(table: Table, position: int) -> np.ndarray:
     """Any column as int32 categories, missing being one."""
-    found = distinct(table.cells.to_series(position))
-    return (found.texts.rank("dense") - 1).cast(pl.Int32).to_numpy()[found.of_row]
-
-
-def _parsed(found: Distinct, kind: str) -> np.ndarray:
-    texts = found.texts.str.to_date("%Y-%m-%d", strict=False) if kind == "date" else found.texts
-    return texts.cast(pl.Float64, strict=False).to_numpy()
+    return fit_categories(distinct(table.cells.to_series(position)))[1]

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 Kind = Literal["category", "number", "date"]
+Style = Literal["", "decimal-point", "decimal-comma", "day-first", "month-first"]
 
 UNSEEN = -1
 """The code of a category that the schema's own table did not have."""
@@ -19,6 +20,11 @@ class Column:
     kind: Kind
     labels: tuple[str, ...] = ()
     """A category's values, sorted, so that codes do not depend on row order. Missing is ""."""
+    style: Style = ""
+    """How a number or date is written. By default with a decimal point, and in a clear order."""
+    prefix: str = ""
+    suffix: str = ""
+    """What a number may have before and after it, such as "$" and " kg"."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +33,12 @@ class Schema:
 
     columns: tuple[Column, ...]
     left_out: dict[str, str] = field(default_factory=dict)
-    """Column name to the reason, such as "an identifier"."""
+    """Column name to the reason, such as "identifier"."""
     id_column: str | None = None
+
+    def __post_init__(self) -> None:
+        if len({column.name for column in self.columns}) < len(self.columns):
+            raise ValueError("two columns have the same name")
 
 
 @dataclass(frozen=True, eq=False)

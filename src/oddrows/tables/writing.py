@@ -1,29 +1,131 @@
 """Results to a file, in the format that its extension names."""
 
+import io
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import IO
 
+import numpy as np
 import polars as pl
 
+from oddrows.errors import InputError
 from oddrows.tables.atomic import atomic_path
+
+FORMATS = (".csv", ".jsonl", ".parquet", ".xlsx")
+XLSX_ROWS = 1_048_575
+
+_BATCH_ROWS = 2**18
+# What a spreadsheet takes for the start of a formula, unless the cell is a number or a lone sign.
+_FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
+_HARMLESS = r"^(?:[-+][\d.,]+(?:[eE][-+]?\d+)?%?|[-+]+)$"
+
+
+def check_format(path: str | Path | None, rows: int = 0) -> None:
+    """Refuse, before any work is done, an unknown extension or more rows than the format holds."""
+    if path is None:
+        return
+    if (extension := Path(path).suffix.lower()) not in FORMATS:
+        raise InputError(f"cannot write {path}: its name must end in one of {', '.join(FORMATS)}")
+    if extension == ".xlsx" and rows > XLSX_ROWS:
+        raise InputError(
+            f"cannot write {path}: a sheet holds at most {XLSX_ROWS:,} rows; use .csv or .parquet"
+        )
 
 
 def write_frames(
     path: str | Path | None,
     frames: Iterable[pl.DataFrame],
     *,
-    highlights: Mapping[str, Sequence[int]] | None = None,
+    highlights: Mapping[str, Sequence[int] | np.ndarray] | None = None,
 ) -> None:
-    """Write frames with the same columns as one table; None is CSV on standard output."""
-    frame = pl.concat(list(frames))
+    """Write frames with the same columns as one table, a batch at a time and atomically.
+
+    None is CSV on standard output. ``highlights`` gives, per column, the rows to mark in xlsx.
+    """
+    check_format(path)
+    batches = _batches(path, frames)
     if path is None:
-        sys.stdout.write(frame.write_csv())
+        sys.stdout.flush()
+        _write_csv(sys.stdout.buffer, batches, for_terminal=sys.stdout.isatty())
+        sys.stdout.buffer.flush()
         return
-    with atomic_path(path) as temporary:
-        {
-            ".csv": frame.write_csv,
-            ".jsonl": frame.write_ndjson,
-            ".parquet": frame.write_parquet,
-            ".xlsx": frame.write_excel,
-        }[temporary.suffix](temporary)
+    extension = Path(path).suffix.lower()
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        if extension == ".csv":
+            _write_csv(file, batches)
+        elif extension == ".jsonl":
+            _write_json_lines(file, batches)
+        elif extension == ".parquet":
+            _write_parquet(file, batches)
+        else:
+            from oddrows.tables.spreadsheet import write_xlsx
+
+            write_xlsx(file, batches, highlights or {}, temporary.parent)
+
+
+def _batches(path: str | Path | None, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same rows in batches of even size: large enough to be fast, small enough to interrupt."""
+    pending: list[pl.DataFrame] = []
+    held = total = 0
+    for frame in frames:
+        total += frame.height
+        check_format(path, total)
+        if frame.height or not (total or pending):  # An empty table still has a header.
+            pending.append(frame)
+            held += frame.height
+        if held >= _BATCH_ROWS:
+            yield from _joined(pending).iter_slices(2 * _BATCH_ROWS)
+            pending, held = [], 0
+    if pending:
+        yield _joined(pending)
+
+
+def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat([frame for frame in frames if frame.height] or frames, how="vertical_relaxed")
+
+
+# polars writes to memory and Python to the file, so that a full disk or a closed pipe is an OSError.
+def _write_csv(
+    file: IO[bytes], batches: Iterable[pl.DataFrame], for_terminal: bool = False
+) -> None:
+    for number, batch in enumerate(batches):
+        names = _inert(pl.Series(batch.columns, dtype=pl.String), for_terminal)
+        text = io.BytesIO()
+        if number == 0:
+            pl.DataFrame([names.to_list()], orient="row").write_csv(text, include_header=False)
+        inert = pl.DataFrame([_inert(cells, for_terminal) for cells in batch])
+        inert.write_csv(text, include_header=False)
+        file.write(text.getbuffer())
+
+
+def _inert(cells: pl.Series, for_terminal: bool) -> pl.Series:
+    """Cells that a spreadsheet will show as text, by a leading apostrophe where one is needed."""
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    cells = cells.cast(pl.String)
+    if for_terminal:
+        cells = cells.str.replace_all(r"[\p{Cc}\u202a-\u202e\u2066-\u2069]", "\ufffd")
+    if not (is_formula := cells.str.contains(_FORMULA)).any():
+        return cells
+    is_formula &= ~cells.str.contains(_HARMLESS)
+    return ("'" + cells).zip_with(is_formula.fill_null(False), cells).alias(cells.name)
+
+
+def _write_json_lines(file: IO[bytes], batches: Iterable[pl.DataFrame]) -> None:
+    for batch in batches:
+        text = io.BytesIO()
+        batch.write_ndjson(text)
+        file.write(text.getbuffer())
+
+
+def _write_parquet(file: IO[bytes], batches: Iterator[pl.DataFrame]) -> None:
+    import pyarrow.parquet as pq
+
+    as_text = pl.col(pl.Categorical, pl.Enum).cast(pl.String)
+    tables = (batch.with_columns(as_text).to_arrow() for batch in batches)
+    first = next(tables, pl.DataFrame().to_arrow())
+    with pq.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))

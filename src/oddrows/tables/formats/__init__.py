@@ -1,0 +1,1 @@
+"""One reader per file format, and what readers of grids share."""

@@ -1,0 +1,160 @@
+"""Finding the header among the first rows of a file or sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, zip_longest
+
+from oddrows.tables.building import header_name
+from oddrows.tables.cells import MISSING_MARKERS
+
+HEAD_ROWS = 100
+"""How many rows, not counting blank ones, are looked at."""
+
+_FIGURE = re.compile(r"[-+(\u2212]?[$€£¥]? ?[.,]?\d[\d.,:/ '%T+eE)-]*")
+_MOST_COLUMNS = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table begins."""
+
+    names: list[str]
+    """As written; all "" if there is no header."""
+    first_row: int
+    """The position of the first row after the header."""
+    notes: tuple[str, ...]
+
+
+def is_figure(cell: str) -> bool:
+    """Whether a cell looks like a number or a date, rather than a name."""
+    return _FIGURE.fullmatch(cell) is not None
+
+
+def find_layout(rows: Sequence[Sequence[str]], lines: Sequence[int]) -> Layout:
+    """Find the header among ``rows``, which are not blank and start on ``lines``."""
+    cells = [[cell.strip() for cell in row[:_MOST_COLUMNS]] for row in rows]
+    at = _first_full_row(cells)
+    while at + 1 < len(cells) and _is_above_header(cells, at, lines[at + 1] > lines[at] + 1):
+        at += 1
+    if _Row(cells, at).is_data():
+        if at == 0 or lines[at] > lines[at - 1] + 1:
+            note = f"Found no header: line {lines[at]} looks like data, and was read as a row."
+            return Layout([""] * max(map(len, rows[at:])), at, (note,))
+        at -= 1
+    notes = [f"Took line {lines[at]} as the header, and skipped what is above it."] if at else []
+    names = [header_name(cell) for cell in rows[at]]
+    if at + 1 < len(cells) and _Row(cells, at + 1).is_units():
+        notes.append(f"Skipped line {lines[at + 1]}, which looks like a row of units.")
+        at += 1
+    return Layout(names, at + 1, tuple(notes))
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _first_full_row(cells: list[list[str]]) -> int:
+    usual = sorted(map(_filled, cells))[(len(cells) - 1) * 3 // 4]
+    for at, row in enumerate(cells):
+        # A header may lack the name of its first column, as a data frame's index does.
+        names = _filled(row) + (not row[0] and _filled(row) == usual - 1)
+        if 2 * names > usual and not row[0].startswith("```"):
+            return at
+    return 0
+
+
+def _is_above_header(cells: list[list[str]], at: int, is_set_apart: bool) -> bool:
+    """Whether a row is the export's details or names for groups, and a better header follows."""
+    row = cells[at]
+    for later in range(at + 1, min(at + 12, len(cells))):
+        if _Row(cells, later).is_names():
+            different = len(set(row) - {""})
+            has_more = len(set(cells[later]) - {""}) > different
+            is_details = any(map(is_figure, row)) or row[0].endswith(":")
+            is_apart = is_set_apart or later > at + 1
+            return (has_more and not _Row(cells, later).is_units(strictly=True)) or (
+                is_apart and is_details
+            )
+        if _filled(cells[later]) > 2:
+            break
+    return False
+
+
+@dataclass(frozen=True)
+class _Row:
+    """One row, compared with the rows below it."""
+
+    cells: list[list[str]]
+    at: int
+
+    @cached_property
+    def _below(self) -> list[tuple[str, Counter[str]]]:
+        """Each filled cell, with the values that its column has further down."""
+        columns = zip_longest(*self.cells[self.at : self.at + 40], fillvalue="")
+        return [
+            (column[0], Counter(cell for cell in column[1:] if cell not in MISSING_MARKERS))
+            for column in columns
+            if column[0] not in MISSING_MARKERS
+        ]
+
+    @cached_property
+    def _over_figures(self) -> list[str]:
+        return [
+            cell
+            for cell, below in self._below
+            if sum(count for text, count in below.items() if is_figure(text)) > 0.8 * below.total()
+        ]
+
+    def is_names(self) -> bool:
+        if any(map(is_figure, self.cells[self.at])):
+            return False
+        if any(below[cell] for cell, below in self._below):
+            return False
+        repeating = sum(3 * len(below) < below.total() for _, below in self._below)
+        return bool(self._over_figures) or repeating >= 2
+
+    def is_units(self, strictly: bool = False) -> bool:
+        """Short words above the figures. One could be a dirty cell, which has to stay."""
+        if not self.is_names() or any(len(cell) > 16 for cell, _ in self._below):
+            return False
+        is_bracketed = all(cell[0] + cell[-1] in ("()", "[]") for cell, _ in self._below)
+        units = [cell for cell in self._over_figures if not cell[0].isdigit()]
+        if strictly:
+            return is_bracketed or _filled(self.cells[self.at]) < _filled(self.cells[self.at - 1])
+        return (
+            is_bracketed
+            or len(units) >= 2
+            or len(units) == len(self._below) < len(self.cells[self.at])
+        )
+
+    def is_data(self) -> bool:
+        row, later = self.cells[self.at], self.cells[self.at + 1 :]
+        if not any(map(is_figure, row)):
+            recurs = [below[cell] > 0 for cell, below in self._below]
+            return len(recurs) > 2 and sum(recurs) > 0.7 * len(recurs) and row not in later
+        figures = self._over_figures
+        if not figures or not all(map(is_figure, figures)) or _is_series(figures):
+            return False
+        words = [(cell, below) for cell, below in self._below if not is_figure(cell)]
+        return (
+            not words
+            or any(below[cell] for cell, below in words)
+            or any(
+                not figure.isdigit() and not re.fullmatch(r"[\d/:-]+", figure) for figure in figures
+            )
+        )
+
+
+def _is_series(figures: list[str]) -> bool:
+    """Whether figures run like names: 0, 1, 2, or years, months or wavelengths."""
+    if len(figures) == 1:
+        return figures == ["0"]
+    if all(figure.isdigit() and len(figure) < 10 for figure in figures):
+        steps = {int(after) - int(before) for before, after in pairwise(figures)}
+        if len(steps) == 1 and steps != {0} and (len(figures) > 2 or steps == {1}):
+            return True
+    keys = [(len(figure), figure) for figure in figures]
+    return len(keys) >= 5 and all(before < after for before, after in pairwise(keys))

@@ -1,0 +1,182 @@
+"""Deciding what one column is, from its name and its cells in any order."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from oddrows.errors import InputError
+from oddrows.tables import dates, numbers
+from oddrows.tables.categories import fit_categories
+from oddrows.tables.cells import Texts, distinct, texts_of
+from oddrows.tables.kinds import KIND_OF_TYPE, STYLES
+from oddrows.tables.measures import Measures, is_native_date, read_measures
+from oddrows.tables.schema import Column, Style
+from oddrows.tables.spelling import Spelling
+from oddrows.tables.whole_numbers import role_of
+from oddrows.tables.wording import shortened
+
+READABLE_SHARE = 0.9
+"""Of a number or date column's cells. Down to the next share if the others hardly repeat."""
+READABLE_SHARE_WITH_TYPOS = 0.75
+
+IDENTIFIER, FREE_TEXT, CONSTANT, EMPTY = "identifier", "free text", "constant", "empty"
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    """A typed column and its values, or the reason to leave it out."""
+
+    column: Column | None = None
+    values: np.ndarray = field(default_factory=lambda: np.empty(0))
+    unreadable: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    left_out: str = ""
+    spelling: Spelling = field(default_factory=lambda: Spelling(""))
+
+
+@dataclass(frozen=True, eq=False)
+class Guesser:
+    """Types one column."""
+
+    cells: pl.Series
+    keep: bool = False
+    """Keep an identifier, free text or a constant."""
+    style: Style = ""
+    """The style to assume, where the user or the other columns have settled it."""
+
+    def guess(self) -> Guess:
+        guess = self._dates_if_any() or self._numbers_if_any()
+        if guess is None:
+            return self.categories()
+        if guess.column and guess.column.kind != "category" and self._is_constant(guess):
+            return Guess(left_out=CONSTANT)
+        return guess
+
+    def declared(self, type_name: str) -> Guess:
+        """The column as the user says it is."""
+        kind = KIND_OF_TYPE[type_name]
+        style = cast(Style, type_name) if type_name in STYLES else self.style
+        told = replace(self, keep=True, style=style)
+        if kind == "category":
+            return told.categories()
+        guess, measures = told._dates() if kind == "date" else told._numbers()
+        if len(measures.unreadable) and not measures.readable:
+            example = shortened(str(self.cells[int(measures.unreadable[0])]))
+            raise InputError(
+                f"column {self.cells.name!r} cannot be a {kind}: "
+                f"none of its cells, such as {example!r}, is one"
+            )
+        return guess
+
+    def categories(self) -> Guess:
+        if not self.keep and (reason := self._why_never_repeated()):
+            return Guess(left_out=reason)
+        is_grouped = isinstance(self._found.of_row, np.ndarray)
+        labels, codes = fit_categories(self._found if is_grouped else distinct(self.cells))
+        if len(labels) == 1 and not self.keep:
+            return Guess(left_out=CONSTANT if labels[0] else EMPTY)
+        return Guess(Column(self.cells.name, "category", labels), codes)
+
+    @cached_property
+    def _found(self) -> Texts:
+        return texts_of(self.cells)
+
+    @property
+    def _is_text(self) -> bool:
+        return self.cells.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+    def _is_constant(self, guess: Guess) -> bool:
+        return not self.keep and bool(guess.values.min() == guess.values.max())
+
+    def _why_never_repeated(self) -> str:
+        """Text that mostly occurs once has no usual value to differ from."""
+        found = self._found
+        rows = found.rows(found.present)
+        if 2 * len(found.texts) <= rows:
+            return ""
+        texts = found.texts.filter(found.present)
+        different = texts.hash().n_unique()
+        if not (2 * different > rows >= 20 or different == rows >= 5):
+            return ""
+        spaces = texts.str.count_matches(" ", literal=True).to_numpy()
+        return (
+            FREE_TEXT
+            if np.average(spaces, weights=found.counts[found.present]) >= 1
+            else IDENTIFIER
+        )
+
+    def _dates_if_any(self) -> Guess | None:
+        if self._is_text:
+            if not dates.looks_like_dates(self._found):
+                return None
+        elif not is_native_date(self.cells) and not self._has_eight_digits():
+            return None
+        guess, measures = self._dates()
+        return guess if self._is_mostly_readable(measures) else None
+
+    def _has_eight_digits(self) -> bool:
+        """Whether numbers might be dates such as 20240131."""
+        if not self.cells.dtype.is_numeric():
+            return False
+        middle = self.cells.cast(pl.Float64).fill_nan(None).median()
+        return isinstance(middle, float) and 19e6 < middle < 21e6
+
+    def _dates(self) -> tuple[Guess, Measures]:
+        spelling = Spelling(self.style if KIND_OF_TYPE.get(self.style) == "date" else "")
+        if self._is_text and not spelling.style:
+            spelling = dates.find_date_order(self._found)
+        return self._measured(Column(self.cells.name, "date", style=spelling.style), spelling)
+
+    def _numbers_if_any(self) -> Guess | None:
+        if self._is_text:
+            if not numbers.looks_numeric(self._found) or self._is_written_as_codes():
+                return None
+        elif not self.cells.dtype.is_numeric():
+            return None
+        guess, measures = self._numbers()
+        if not self._is_mostly_readable(measures):
+            return None
+        values = guess.values[~np.isnan(guess.values)]
+        if guess.spelling.is_open or (values != np.rint(values)).any():
+            return guess
+        different, counts = np.unique(values, return_counts=True)
+        # Past 2**53 neighbours merge, and what is written out in full there is no measurement.
+        if abs(different[len(different) // 2]) > 2**53 and not self.cells.dtype.is_float():
+            return None if not self._is_text or self._share(r"^\d+$") > 0.5 else guess
+        role = role_of(self.cells.name, different, counts)
+        if role == "identifier":
+            return guess if self.keep else Guess(left_out=IDENTIFIER)
+        return None if role == "code" else guess
+
+    def _is_written_as_codes(self) -> bool:
+        """Nobody pads a quantity to 01234, or writes +4412345678 for one."""
+        padded = self._share(r"^(?:0\d+|\+\d[\d ]{8,})$")
+        return padded * self._found.rows(self._found.present) > 1.5 and padded > 0.01
+
+    def _share(self, pattern: str) -> float:
+        found = self._found
+        return found.rows(found.texts.str.contains(pattern).to_numpy()) / found.rows(found.present)
+
+    def _numbers(self) -> tuple[Guess, Measures]:
+        spelling = Spelling(self.style if KIND_OF_TYPE.get(self.style) == "number" else "")
+        unit = numbers.find_unit(self._found) if self._is_text else ("", "")
+        if self._is_text and not spelling.style:
+            spelling = numbers.find_decimal_mark(self._found, unit)
+        # The point is the default, so that text and native numbers give the same column.
+        style: Style = "decimal-comma" if spelling.style == "decimal-comma" else ""
+        return self._measured(Column(self.cells.name, "number", (), style, *unit), spelling)
+
+    def _measured(self, column: Column, spelling: Spelling) -> tuple[Guess, Measures]:
+        measures = read_measures(self.cells, column, self._found if self._is_text else None)
+        return Guess(column, measures.values, measures.unreadable, spelling=spelling), measures
+
+    def _is_mostly_readable(self, measures: Measures) -> bool:
+        readable, others = measures.readable, len(measures.unreadable)
+        if not readable or readable < READABLE_SHARE_WITH_TYPOS * (readable + others):
+            return False
+        if readable >= READABLE_SHARE * (readable + others) or not self._is_text:
+            return True
+        # Typos differ from each other; boats "A" to "D" among boats 1 to 16 do not.
+        return 2 * self.cells.gather(measures.unreadable).n_unique() > others

@@ -1,0 +1,54 @@
+"""Cells as numbers or dates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from oddrows.tables.cells import Texts, as_text, texts_of
+from oddrows.tables.dates import native_days, parse_dates
+from oddrows.tables.numbers import parse_numbers
+from oddrows.tables.schema import Column
+
+LARGEST = 1e150
+"""Larger numbers are unreadable, like infinity: their squares could not be summed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measures:
+    """A column's values, NaN where missing or unreadable, and the rows that are unreadable."""
+
+    values: np.ndarray
+    unreadable: np.ndarray
+
+    @property
+    def readable(self) -> int:
+        return len(self.values) - int(np.isnan(self.values).sum())
+
+
+def is_native_date(cells: pl.Series) -> bool:
+    return cells.dtype in (pl.Date, pl.Datetime)
+
+
+def read_measures(cells: pl.Series, column: Column, found: Texts | None = None) -> Measures:
+    """Read each cell, on its own, as ``column`` says. ``found`` spares grouping them again."""
+    if column.kind == "date" and is_native_date(cells):
+        return Measures(native_days(cells), np.empty(0, np.int64))
+    if column.kind == "number" and (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+        # The float32 0.1 is written 0.1 in a file, which is not what widening it would give.
+        exact = as_text(cells) if cells.dtype == pl.Float32 else cells
+        values = exact.cast(pl.Float64).to_numpy()
+        return _checked(values, ~np.isnan(values), slice(None))
+    found = found or texts_of(cells)
+    if column.kind == "date":
+        values = parse_dates(found.texts, column.style)
+    else:
+        values = parse_numbers(found.texts, column.style, (column.prefix, column.suffix))
+    return _checked(values, found.present, found.of_row)
+
+
+def _checked(values: np.ndarray, present: np.ndarray, of_row: np.ndarray | slice) -> Measures:
+    usable = np.abs(values) <= LARGEST
+    bad = present & ~usable
+    unreadable = np.flatnonzero(bad[of_row]) if bad.any() else np.empty(0, np.int64)
+    return Measures(np.where(usable, values, np.nan)[of_row], unreadable)

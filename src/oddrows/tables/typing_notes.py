@@ -1,0 +1,55 @@
+"""Telling the user how numbers and dates were read, or why they could not be."""
+
+from collections.abc import Sequence
+from shlex import quote
+
+from oddrows.errors import InputError
+from oddrows.tables.schema import Column
+from oddrows.tables.spelling import Spelling
+from oddrows.tables.table import Table
+from oddrows.tables.wording import listed
+
+_TITLES = {
+    "decimal-comma": "Read with a decimal comma",
+    "day-first": "Read with the day before the month",
+    "month-first": "Read with the month before the day",
+}
+
+
+def typing_notes(typed: Sequence[tuple[Column, Spelling]]) -> tuple[str, ...]:
+    notes = [
+        f"{title}: {listed(names)}."
+        for style, title in _TITLES.items()
+        if (names := [column.name for column, _ in typed if column.style == style])
+    ]
+    for column, spelling in typed:
+        # A point before three digits is a decimal point to nearly everyone: not worth a remark.
+        if spelling.unclear and (column.style or "," in spelling.unclear):
+            is_decimal = ("," in spelling.unclear) == bool(column.style)
+            other = "decimal-point" if column.style else "decimal-comma"
+            notes.append(
+                f"In {column.name}, the mark in {spelling.unclear} was taken to separate "
+                f"{'decimals' if is_decimal else 'thousands'}; if not, pass {_option(column, other)}."
+            )
+    return tuple(notes)
+
+
+def doubt_error(table: Table, column: Column, spelling: Spelling) -> InputError:
+    """The error for a column that can be read in two ways."""
+    row = [text.strip() == spelling.unclear for text in table.text(column.name)]
+    place = (
+        f" on line {table.lines[row.index(True)]}" if table.lines is not None and any(row) else ""
+    )
+    if column.kind == "date":
+        doubt, styles = "the day or the month first", ("day-first", "month-first")
+    else:
+        doubt, styles = "decimals or thousands", ("decimal-point", "decimal-comma")
+    return InputError(
+        f"{table.source}: {spelling.unclear!r}{place} in column {column.name!r} may have {doubt}, "
+        f"and no other cell tells; pass {' or '.join(_option(column, style) for style in styles)} "
+        f"(in Python, types={{{column.name!r}: {styles[0]!r}}})"
+    )
+
+
+def _option(column: Column, style: str) -> str:
+    return f"--type {quote(f'{column.name}={style}')}"
