@@ -75,6 +75,11 @@ def main() -> None:
     """Run the command line, and exit."""
     try:
         cli(prog_name="oddrows")
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            # Everything has been cleaned up, and a thread that is compiling cannot be stopped.
+            os._exit(INTERRUPTED)
+        raise
     finally:
         try:
             sys.stdout.flush()

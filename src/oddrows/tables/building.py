@@ -10,7 +10,7 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.tables import limits
-from oddrows.tables.cells import PADDING, own_categorical, repeats
+from oddrows.tables.cells import PADDING, is_text, own_categorical, repeats
 from oddrows.tables.wording import listed
 
 _ROWS_WORTH_COMPACTING = 20_000
@@ -53,11 +53,9 @@ def join_batches(source: str, batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
         _check_lengths(source, texts)
         if not frames and batch.height >= _ROWS_WORTH_COMPACTING:
             compact = {cells.name: own_categorical() for cells in texts if repeats(cells)}
-        if compact:
-            batch = pl.DataFrame(
-                [cells.cast(compact.get(cells.name, cells.dtype)) for cells in batch]
-            )
-        frames.append(batch)
+        frames.append(
+            batch.cast({name: compact[name] for name in batch.columns if name in compact})
+        )
     if not frames:
         raise no_rows(source)
     return pl.concat(frames, how="diagonal", rechunk=False)
@@ -70,6 +68,12 @@ def _check_lengths(source: str, texts: list[pl.Series]) -> None:
             for cell in cells.filter(cells.str.len_bytes() > limits.MAX_CELL_LENGTH)
         ):
             raise limits.cell_too_long(f"column {cells.name!r} of {source}")
+
+
+def with_empty_as_null(batch: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(
+        [cells.replace("", None) if (cells == "").any() else cells for cells in batch]
+    )
 
 
 def no_rows(source: str) -> InputError:
@@ -111,6 +115,6 @@ def plain_column(cells: pl.Series) -> pl.Series:
         return cells.cast(pl.String) if dtype == pl.Decimal else cells.cast(pl.Float32)
     if dtype.is_numeric() or dtype.is_temporal():
         return cells
-    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean):
+    if is_text(cells) or dtype == pl.Boolean:
         return cells
     return series_of(cells.name, cells.to_list())

@@ -51,7 +51,7 @@ def _label(text: str) -> str:
 
 
 def _value(name: str) -> str:
-    """The same for labels that a trip through a spreadsheet or a data frame would not tell apart."""
+    """The same for labels that a trip through a spreadsheet or a data frame would merge."""
     if match := _NUMBER.fullmatch(name):
         return f"{match[1]}{match[2]}.{match[3] or ''}"
     return "" if name in MISSING_MARKERS else name

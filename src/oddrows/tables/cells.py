@@ -19,7 +19,7 @@ MISSING_MARKERS = frozenset(
 )
 """What stands for a missing number or date. Among other text these are values like any other."""
 
-_SAMPLE_SIZE = 400
+_SAMPLE_SIZE = 200
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _WORTH_GROUPING = 50_000
 
@@ -62,6 +62,14 @@ class Texts:
 _MARKERS = pl.Series(sorted(MISSING_MARKERS)).implode()
 
 
+def is_categorical(cells: pl.Series) -> bool:
+    return isinstance(cells.dtype, pl.Categorical | pl.Enum)
+
+
+def is_text(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String or is_categorical(cells)
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     """Cells as a person would write them: 3 rather than 3.0, and no time of day at midnight."""
     if cells.dtype.is_float():
@@ -73,10 +81,6 @@ def as_text(cells: pl.Series) -> pl.Series:
             return cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f%:z")
         return cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
     return cells.cast(pl.String)
-
-
-def as_categorical(cells: pl.Series) -> pl.Series:
-    return cells.cast(own_categorical())
 
 
 def own_categorical() -> pl.Categorical:
@@ -98,20 +102,22 @@ def texts_of(cells: pl.Series) -> Texts:
 
 def distinct(cells: pl.Series) -> Texts:
     """The texts of a column, grouped, in no particular order."""
-    if cells.dtype == pl.String:
-        cells = as_categorical(cells)
-    if cells.dtype in (pl.Categorical, pl.Enum):
-        codes = cells.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() + 1
+    if cells.dtype in (pl.String, pl.Enum, pl.Null):
+        cells = cells.cast(pl.String).cast(own_categorical())
+    if isinstance(cells.dtype, pl.Categorical):
+        values, positions = cells.dtype.categories.to_series(), cells.to_physical()
     else:
-        codes = cells.cast(pl.Int8 if cells.dtype in (pl.Null, pl.Boolean) else cells.dtype)
-        codes = codes.rank("dense").fill_null(0).cast(pl.Int32).to_numpy()
-    counts = np.bincount(codes)
-    used = np.flatnonzero(counts)
-    if len(used) < len(counts):
+        values = cells.drop_nulls().unique()
+        positions = cells.replace_strict(values, np.arange(len(values)), default=None)
+    if cells.has_nulls():
+        positions = positions.cast(pl.UInt32).fill_null(len(values))
+        values = values.extend_constant(None, 1)
+    codes = positions.to_numpy().astype(np.int32)
+    counts = np.bincount(codes, minlength=len(values))
+    if not counts.all():
         codes = (np.cumsum(counts > 0, dtype=np.int32) - 1).take(codes)
-    some_row = np.empty(len(used), np.uint32)
-    some_row[codes] = np.arange(len(codes), dtype=np.uint32)
-    return Texts(_unpadded(as_text(cells.gather(some_row))), counts[used], codes)
+        values, counts = values.filter(counts > 0), counts[counts > 0]
+    return Texts(_unpadded(as_text(values)), counts, codes)
 
 
 def _unpadded(texts: pl.Series) -> pl.Series:

@@ -39,6 +39,8 @@ _CLEAR_FORMS = [
     )
 ]
 _EITHER_ORDER = re.compile(rf"(\d\d?)([-/])(\d\d?)\2{_YEAR}")
+_PERHAPS = re.compile(r"\d\D+\d+\D+\d|^\d{8}|[A-Za-z]{3}.*\d\d")
+_ISO_TIMESTAMP = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]+)?Z?$"
 _TIME_START = r"(?:T|,? +)\d\d?:\d\d"
 _TIME = re.compile(
     r"(?:t|,? +)(\d\d?):([0-5]\d)(?::([0-5]\d))? ?(?:([ap])\.?m\.?)?"
@@ -51,9 +53,10 @@ def looks_like_dates(found: Texts) -> bool:
     sample = found.sample
     wanted = sample.counts.sum() / 2
     for text, count in zip(sample.texts.to_list(), sample.counts.tolist(), strict=True):
-        day = re.split(_TIME_START, text)[0] if 6 <= len(text) <= 60 else ""
-        if day and (_day(day, "day-first") is not None or _day(day, "month-first") is not None):
-            wanted -= count
+        if len(text) <= 60 and _PERHAPS.search(text):
+            day = re.split(_TIME_START, text)[0]
+            if _day(day, "day-first") is not None or _day(day, "month-first") is not None:
+                wanted -= count
             if wanted < 0:
                 return True
     return False
@@ -81,10 +84,21 @@ def find_date_order(found: Texts) -> Spelling:
 
 
 def parse_dates(texts: pl.Series, style: Style) -> np.ndarray:
-    """Each text's moment to the second, in UTC if it has an offset; NaN where it is no date.
+    """Each text's moment to the second, in UTC if it has an offset; NaN where it is no date."""
+    is_iso = texts.str.contains(_ISO_TIMESTAMP).to_numpy()
+    if not is_iso.any():
+        return _parse_any(texts, style)
+    mark = texts[int(is_iso.argmax())][10]
+    stamps = texts if texts.str.len_bytes().max() == 19 else texts.str.head(19)
+    moments = stamps.str.to_datetime(f"%Y-%m-%d{mark}%H:%M:%S", strict=False, cache=False)
+    days = native_days(moments)
+    if len(rest := np.flatnonzero(~is_iso | np.isnan(days))):
+        days[rest] = _parse_any(texts.gather(rest), style)
+    return days
 
-    Even when every timestamp is different, their days and their times of day are few.
-    """
+
+def _parse_any(texts: pl.Series, style: Style) -> np.ndarray:
+    """Even when every timestamp is different, their days and their times of day are few."""
     day_texts, time_texts = _split(texts)
     days = _each(distinct(day_texts), lambda text: _day(text, style))
     if time_texts is None:
@@ -93,7 +107,7 @@ def parse_dates(texts: pl.Series, style: Style) -> np.ndarray:
 
 
 def native_days(cells: pl.Series) -> np.ndarray:
-    """The same for a column of dates or timestamps that are not text."""
+    """Dates or timestamps that are not text, as days."""
     return cells.dt.epoch("s").cast(pl.Float64).to_numpy() / SECONDS_PER_DAY
 
 

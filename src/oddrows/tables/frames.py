@@ -9,6 +9,7 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.tables.building import distinct_names, no_rows, plain_column, series_of
+from oddrows.tables.cells import is_categorical
 from oddrows.tables.limits import check_shape
 from oddrows.tables.table import Table
 
@@ -95,7 +96,7 @@ def _of_array(values: Any) -> pl.Series:
 
 
 def _of_polars(data: pl.DataFrame) -> _Columns:
-    declared = [at for at, dtype in enumerate(data.dtypes) if dtype in (pl.Categorical, pl.Enum)]
+    declared = [at for at, cells in enumerate(data) if is_categorical(cells)]
     return data.columns, data.get_columns(), declared
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from oddrows.errors import InputError
 from oddrows.tables import dates, numbers
 from oddrows.tables.categories import fit_categories
-from oddrows.tables.cells import Texts, distinct, texts_of
+from oddrows.tables.cells import Texts, distinct, is_text, texts_of
 from oddrows.tables.kinds import KIND_OF_TYPE, STYLES
 from oddrows.tables.measures import Measures, is_native_date, read_measures
 from oddrows.tables.schema import Column, Style
@@ -85,7 +85,7 @@ class Guesser:
 
     @property
     def _is_text(self) -> bool:
-        return self.cells.dtype in (pl.String, pl.Categorical, pl.Enum)
+        return is_text(self.cells)
 
     def _is_constant(self, guess: Guess) -> bool:
         return not self.keep and bool(guess.values.min() == guess.values.max())

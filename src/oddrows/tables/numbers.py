@@ -17,18 +17,23 @@ _MEASURE = r"%|‰|°[CF]?|[kmμ]?g|[kcm]?m|m?s|min|h|ml|lbs?|[kKMGT]B|元|円| 
 _WITH_UNIT = re.compile(
     rf"[-+(]? ?({_CURRENCY})? ?[-+(]?[\d.,' ]*\d-?\)?(?:( ?(?:{_CURRENCY}|{_MEASURE}))\)?)?"
 )
+_LONGEST = 60
 _LOOKALIKES = {"\u2212": "-", "\u2013": "-", "\u2019": "'"}
 
 
 def looks_numeric(found: Texts) -> bool:
     """A quick test that every column of numbers passes, and most other columns fail."""
     sample = found.sample
-    matches = [_is_numeric(text) for text in sample.texts.to_list()]
-    return sample.rows(np.array(matches, bool)) > sample.counts.sum() / 2
+    matches = sample.texts.cast(pl.Float64, strict=False).is_not_null().to_numpy()
+    if not matches.all():
+        matches = np.array([_is_numeric(text) for text in sample.texts.to_list()], bool)
+    return sample.rows(matches) > sample.counts.sum() / 2
 
 
 def _is_numeric(text: str) -> bool:
-    return bool(_WITH_UNIT.fullmatch(_plain(text)) or re.fullmatch(r"[-+\d.,]+[eE][-+]?\d+", text))
+    return len(text) <= _LONGEST and bool(
+        _WITH_UNIT.fullmatch(_plain(text)) or re.fullmatch(r"[-+\d.,]+[eE][-+]?\d+", text)
+    )
 
 
 def _plain(text: str) -> str:
@@ -41,6 +46,8 @@ def find_unit(found: Texts) -> tuple[str, str]:
     """What most cells have before and after their number, such as ("$", "") or ("", " kg")."""
     units: Counter[tuple[str, str]] = Counter()
     for text, count in zip(found.sample.texts.to_list(), found.sample.counts.tolist(), strict=True):
+        if len(text) > _LONGEST or (text[0].isdigit() and text[-1].isdigit()):
+            continue
         if (match := _WITH_UNIT.fullmatch(_plain(text))) and match.lastindex:
             units[match[1] or "", match[2] or ""] += count
     if not units:

@@ -25,11 +25,11 @@ def typing_notes(typed: Sequence[tuple[Column, Spelling]]) -> tuple[str, ...]:
     for column, spelling in typed:
         # A point before three digits is a decimal point to nearly everyone: not worth a remark.
         if spelling.unclear and (column.style or "," in spelling.unclear):
-            is_decimal = ("," in spelling.unclear) == bool(column.style)
+            parts = "decimals" if ("," in spelling.unclear) == bool(column.style) else "thousands"
             other = "decimal-point" if column.style else "decimal-comma"
             notes.append(
                 f"In {column.name}, the mark in {spelling.unclear} was taken to separate "
-                f"{'decimals' if is_decimal else 'thousands'}; if not, pass {_option(column, other)}."
+                f"{parts}; if not, pass {_option(column, other)}."
             )
     return tuple(notes)
 

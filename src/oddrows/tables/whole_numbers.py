@@ -7,10 +7,9 @@ import numpy as np
 
 Role = Literal["quantity", "code", "identifier"]
 
-_CODE_WORDS = frozenset(
-    ["id", "uid", "key", "code", "zip", "zipcode", "postcode", "fips", "phone", "telephone", "fax", "sku", "isbn", "ean", "number", "no", "nr"]
-)
-_COUNT_WORDS = frozenset(["count", "quantity", "qty", "num", "n", "total", "amount"])
+_CODE_WORDS = {"id", "uid", "key", "code", "number", "no", "nr", "sku", "isbn", "ean"}
+_CODE_WORDS |= {"zip", "zipcode", "postcode", "fips", "phone", "telephone", "fax"}
+_COUNT_WORDS = {"count", "quantity", "qty", "num", "n", "total", "amount"}
 _MOST_LEVELS = 5
 
 

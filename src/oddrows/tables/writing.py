@@ -12,6 +12,7 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.tables.atomic import atomic_path
+from oddrows.tables.cells import is_text
 
 FORMATS = (".csv", ".jsonl", ".parquet", ".xlsx")
 XLSX_ROWS = 1_048_575
@@ -86,7 +87,7 @@ def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([frame for frame in frames if frame.height] or frames, how="vertical_relaxed")
 
 
-# polars writes to memory and Python to the file, so that a full disk or a closed pipe is an OSError.
+# polars writes to memory and Python to the file, so that a full disk or closed pipe is an OSError.
 def _write_csv(
     file: IO[bytes], batches: Iterable[pl.DataFrame], for_terminal: bool = False
 ) -> None:
@@ -102,7 +103,7 @@ def _write_csv(
 
 def _inert(cells: pl.Series, for_terminal: bool) -> pl.Series:
     """Cells that a spreadsheet will show as text, by a leading apostrophe where one is needed."""
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not is_text(cells):
         return cells
     cells = cells.cast(pl.String)
     if for_terminal:
@@ -123,7 +124,7 @@ def _write_json_lines(file: IO[bytes], batches: Iterable[pl.DataFrame]) -> None:
 def _write_parquet(file: IO[bytes], batches: Iterator[pl.DataFrame]) -> None:
     import pyarrow.parquet as pq
 
-    as_text = pl.col(pl.Categorical, pl.Enum).cast(pl.String)
+    as_text = (pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String)
     tables = (batch.with_columns(as_text).to_arrow() for batch in batches)
     first = next(tables, pl.DataFrame().to_arrow())
     with pq.ParquetWriter(file, first.schema) as writer:

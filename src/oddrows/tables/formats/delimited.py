@@ -19,7 +19,7 @@ import polars as pl
 from oddrows.errors import InputError
 from oddrows.progress import report_progress
 from oddrows.tables import limits
-from oddrows.tables.building import join_batches
+from oddrows.tables.building import join_batches, with_empty_as_null
 from oddrows.tables.formats.chunks import STAGE, lines_of, next_chunk, next_line
 from oddrows.tables.formats.grid import table_under
 from oddrows.tables.formats.layout import HEAD_ROWS, find_layout, is_figure
@@ -129,10 +129,10 @@ def _fit(dialect: _Dialect, lines: list[str]) -> float:
     with suppress(csv.Error):
         rows.extend(islice(dialect.reader(lines), HEAD_ROWS))
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    if 2 * widths.total() < len(rows) or not widths:
-        # Many lines of remarks may come before a short table.
-        if len(rows) < 3 or not len(rows[-1]) == len(rows[-2]) == len(rows[-3]) > 1:
-            return 0
+    # Many lines of remarks may come before a short table.
+    ends_regularly = len(rows) >= 3 and len(rows[-1]) == len(rows[-2]) == len(rows[-3]) > 1
+    if not widths or (2 * widths.total() < len(rows) and not ends_regularly):
+        return 0
     width, regular = widths.most_common(1)[0]
     first = next(row for row in rows if len(row) == width)
     has_names = not any(cell[:1].isdigit() or is_figure(cell) or '"' in cell for cell in first)
@@ -152,18 +152,19 @@ class _Body:
 
     def batches(self, chunk: str) -> Iterator[pl.DataFrame]:
         while chunk := chunk or next_chunk(self.text, self.dialect.source):
-            chunk = self._with_quote_closed(chunk)
             batch = self._read_regular(chunk)
+            if batch is None and (closing := self._lines_to_close_quote(chunk)):
+                batch = self._read_regular(chunk := chunk + closing)
             yield self._read_any(chunk) if batch is None else batch
             report_progress(STAGE, self.line, self.line_count)
             chunk = ""
 
-    def _with_quote_closed(self, chunk: str) -> str:
-        quotes, extra = chunk.count('"') if '"' in chunk else 0, []
-        while quotes % 2 and len(extra) < _LINES_TO_CLOSE_A_QUOTE:
-            extra.append(next_line(self.text, self.dialect.source))
-            quotes += extra[-1].count('"')
-        return chunk + "".join(extra)
+    def _lines_to_close_quote(self, chunk: str) -> str:
+        quotes, lines = chunk.count('"'), list[str]()
+        while quotes % 2 and len(lines) < _LINES_TO_CLOSE_A_QUOTE:
+            lines.append(next_line(self.text, self.dialect.source))
+            quotes += lines[-1].count('"')
+        return "".join(lines)
 
     @property
     def _schema(self) -> dict[str, Any]:
@@ -171,10 +172,11 @@ class _Body:
 
     def _read_regular(self, chunk: str) -> pl.DataFrame | None:
         separator, has_quotes = self.dialect.separator, '"' in chunk
-        if self.dialect.skips_spaces or (has_quotes and not _is_well_quoted(chunk, separator)):
-            return None
         # polars takes the width from the first line, so that has to be a full one.
         data = f"{separator.join(self._schema)}\n{chunk}".encode()
+        octets = np.frombuffer(data, np.uint8)
+        if self.dialect.skips_spaces or (has_quotes and not _is_well_quoted(octets, separator)):
+            return None
         try:
             batch = pl.read_csv(
                 data,
@@ -184,7 +186,7 @@ class _Body:
             )
         except pl.exceptions.PolarsError:
             return None
-        line_count = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) - 1
+        line_count = int(np.count_nonzero(octets == ord("\n"))) - 1
         starts = np.arange(self.line, self.line + batch.height, dtype=np.uint32)
         if batch.height != line_count:
             breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
@@ -194,7 +196,7 @@ class _Body:
             starts[1:] += ends[:-1].astype(np.uint32)
         self.lines.append(starts)
         self.line += line_count
-        return batch.select(pl.all().replace("", None)) if has_quotes and '""' in chunk else batch
+        return with_empty_as_null(batch) if has_quotes else batch
 
     def _read_any(self, chunk: str) -> pl.DataFrame:
         end = self.line + chunk.count("\n")
@@ -209,7 +211,7 @@ class _Body:
                 break
         self.lines.append(np.array(starts, np.uint32))
         batch = pl.DataFrame(list(zip(*rows, strict=True)), self._schema, orient="col")
-        return batch.select(pl.all().replace("", None))
+        return with_empty_as_null(batch)
 
     def _fitted(self, record: _Record) -> list[str]:
         cells = record.cells
@@ -221,6 +223,9 @@ class _Body:
         return cells[: self.width] + [""] * (self.width - len(cells))
 
 
-def _is_well_quoted(chunk: str, separator: str) -> bool:
-    end = rf"\n\x{ord(separator):02x}"
-    return pl.Series([chunk]).str.contains(rf'\A(?:(?:(?:"[^"]*")+|[^"{end}]*)[{end}])*\z').item()
+def _is_well_quoted(octets: np.ndarray, separator: str) -> bool:
+    """Whether quotes come in pairs, and each stands at the edge of a cell or beside another."""
+    quotes = np.flatnonzero(octets == ord('"'))
+    is_edge = np.isin(np.arange(256), list(f'{separator}\n"'.encode()))
+    before, after = octets[quotes[::2] - 1], octets[quotes[1::2] + 1]
+    return len(quotes) % 2 == 0 and bool(is_edge[before].all() and is_edge[after].all())

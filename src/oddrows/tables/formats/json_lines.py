@@ -12,7 +12,13 @@ import polars as pl
 from oddrows.errors import InputError
 from oddrows.progress import report_progress
 from oddrows.tables import limits
-from oddrows.tables.building import distinct_names, join_batches, no_rows, object_text
+from oddrows.tables.building import (
+    distinct_names,
+    join_batches,
+    no_rows,
+    object_text,
+    with_empty_as_null,
+)
 from oddrows.tables.formats.chunks import STAGE, next_chunk
 from oddrows.tables.table import Table
 
@@ -66,18 +72,20 @@ def _batches(
 def _read_flat(chunk: str, keys: dict[str, None]) -> pl.DataFrame | None:
     """The quick way, for lines that each hold one object without nesting."""
     count = chunk.count("\n")
-    if not chunk.count("{") == chunk.count("}\n") == count or re.search(r'":\s*\[', chunk):
+    if not chunk.count("{") == chunk.count("}\n") == count:
+        return None
+    if "[" in chunk and re.search(r'":\s*\[', chunk):
         return None
     data = chunk.encode()
     try:
         names = pl.scan_ndjson(data, infer_schema_length=None).collect_schema().names()
-        if not names or len(names) > limits.MAX_COLUMNS or len(names) * count > len(data):
+        if not 0 < len(names) <= limits.MAX_COLUMNS or len(names) * count > len(data):
             return None
         batch = pl.read_ndjson(data, schema=dict.fromkeys(names, pl.String))
     except pl.exceptions.PolarsError:
         return None
     keys.update(dict.fromkeys(names))
-    return batch.select(pl.all().replace("", None)) if batch.height == count else None
+    return with_empty_as_null(batch) if batch.height == count else None
 
 
 def _objects(text: str, source: str, line: int) -> Iterator[tuple[int, dict[str, str | None]]]:

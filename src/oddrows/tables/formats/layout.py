@@ -118,6 +118,8 @@ class _Row:
 
     def is_units(self, strictly: bool = False) -> bool:
         """Short words above the figures. One could be a dirty cell, which has to stay."""
+        if not "".join(self.cells[self.at]).strip("-=\u2013\u2014"):
+            return True  # An underline, or "no unit" throughout.
         if not self.is_names() or any(len(cell) > 16 for cell, _ in self._below):
             return False
         is_bracketed = all(cell[0] + cell[-1] in ("()", "[]") for cell, _ in self._below)
