@@ -1,0 +1,252 @@
+"""GPLVM + SVM as a scikit-learn classifier."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from oddrows.errors import InputError
+from oddrows.latent.arrays import generator, storable_seed
+from oddrows.latent.detector import FALSE_ALARM_RATE, Detector, Options, fit_detector
+from oddrows.latent.labelled import collapse
+from oddrows.latent.recipes import RecipeName
+from oddrows.latent.verdicts import verdicts
+from oddrows.progress import report_progress
+from oddrows.tables.encoding import encode, encode_like
+from oddrows.tables.frames import as_table, frame_like
+from oddrows.tables.schema import Encoded
+from oddrows.tables.table import Table
+from oddrows.tables.wording import listed
+
+
+@dataclass(frozen=True, eq=False)
+class StoredClassifier:
+    detector: Detector
+    classes: np.ndarray
+    outlier_class: int
+    """A position in ``classes``."""
+    columns: tuple[str, ...]
+    """All those of the fitted table, so that an array's can be matched by position."""
+    is_named: bool
+    random_state: int | None
+
+    def __post_init__(self) -> None:
+        if self.classes.shape != (2,) or self.outlier_class not in (0, 1):
+            raise ValueError("a classifier does not have two classes")
+
+
+class GPLVMSVC(ClassifierMixin, BaseEstimator):
+    """An SVM in the latent space of a GPLVM (Tian and Gu), with a novelty score for outliers of
+    kinds that the labels never showed.
+
+    It takes mixed tables as they are: numbers, dates, categories and missing cells.
+
+    Parameters
+    ----------
+    recipe : "default" or "paper"
+        "paper" uses the paper's settings and protocol as written.
+    max_components : int or None
+        The largest q to try; by default 16, or 7 for the paper's recipe.
+    false_alarm_rate : float
+        The share of normal rows that ``is_novel`` may flag.
+    normal : label or None
+        The normal class. By default 0 or False where the labels are 0 and 1, else the commoner.
+    ignore, types, id_column
+        Columns to leave out and kinds to override, as for ``scan``.
+    n_jobs : int or None
+        Threads; by default all cores. Results do not depend on it.
+    random_state : int, RandomState, Generator or None
+
+    Attributes
+    ----------
+    classes_ : array of shape (2,)
+    outlier_class_ : label
+    n_components_ : int
+        The chosen q.
+    history_ : History
+        The search: ``.baseline``, ``.steps`` (each with ``.q`` and ``.performance``), ``.won``.
+    notes_ : tuple of str
+        The adjustments that were made.
+
+    Examples
+    --------
+    >>> rows = np.random.default_rng(0).normal(size=(120, 3))
+    >>> rows[:20] += 6
+    >>> model = GPLVMSVC().fit(rows, np.arange(120) < 20)
+    >>> model.predict([[6, 6, 6], [0, 0, 0]]), model.is_novel([[0, -40, 40]])
+    (array([ True, False]), array([ True]))
+    """
+
+    _stored_type = StoredClassifier
+
+    def __init__(
+        self,
+        *,
+        recipe: RecipeName = "default",
+        max_components: int | None = None,
+        false_alarm_rate: float = FALSE_ALARM_RATE,
+        normal: Any = None,
+        ignore: Iterable[str | int] = (),
+        types: Mapping[Any, str] | None = None,
+        id_column: str | int | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.recipe = recipe
+        self.max_components = max_components
+        self.false_alarm_rate = false_alarm_rate
+        self.normal = normal
+        self.ignore = ignore
+        self.types = types
+        self.id_column = id_column
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to a table and one label of two kinds per row."""
+        options = Options(self.recipe, self.max_components, self.false_alarm_rate)
+        table, is_named = self._table(X, reset=True), _has_names(X)
+        classes, outlier_class, is_outlier = _two_classes(y, self.normal)
+        check_consistent_length(range(len(table)), is_outlier)
+        encoded = encode(
+            table, ignore=self.ignore, types=self._types(table, is_named), id_column=self.id_column
+        )
+        detector, _ = fit_detector(
+            collapse(encoded, is_outlier),
+            options,
+            generator(self.random_state),
+            self.n_jobs,
+            lambda share: report_progress("Training", share, 1),
+        )
+        report_progress("Training", 1, 1)
+        seed, columns = storable_seed(self.random_state), tuple(table.columns)
+        return self._adopt(
+            StoredClassifier(detector, classes, outlier_class, columns, is_named, seed)
+        )
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The SVM's decision value; as in scikit-learn, positive means ``classes_[1]``."""
+        scores = self._outlier_scores(X)
+        return scores if self._model.outlier_class else -scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The SVM's class for each row. Novelty has no part in it."""
+        is_outlier = self._outlier_scores(X) > 0
+        return self.classes_[(is_outlier == self._model.outlier_class).astype(int)]
+
+    def latent_points(self, X: Any) -> np.ndarray:
+        """Each row's place in the space in which the SVM decides."""
+        columns, classifier = self._read(X)[1].values, self._model.detector.classifier
+        return classifier.features.apply(classifier.points, columns, n_jobs=self.n_jobs)
+
+    def novelty_score(self, X: Any) -> np.ndarray:
+        """How badly the GPLVM of the normal rows reconstructs each row; above 1 is novel."""
+        columns = self._read(X)[1].values
+        return self._model.detector.novelty.scores(columns, n_jobs=self.n_jobs)
+
+    def is_novel(self, X: Any) -> np.ndarray:
+        """Whether each row is unlike the normal rows, at ``false_alarm_rate``."""
+        return self.novelty_score(X) > 1
+
+    def judge(self, X: Any) -> Any:
+        """What ``oddrows score --out`` writes, as a frame: ``row`` (from 1), ``score`` (above 0 is
+        like the known outliers), ``flagged`` (by either part), ``columns``, ``reason`` and
+        ``novelty``."""
+        table, encoded = self._read(X)
+        return frame_like(X, verdicts(self._model.detector, table, encoded, self.n_jobs))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _outlier_scores(self, data: Any) -> np.ndarray:
+        columns = self._read(data)[1].values
+        return self._model.detector.classifier.scores(columns, n_jobs=self.n_jobs)
+
+    def _table(self, data: Any, *, reset: bool) -> Table:
+        if _has_names(data):
+            return as_table(data)
+        if isinstance(data, list | tuple):  # As objects, so that numbers do not become text.
+            data = np.array(data, dtype=object)
+        return as_table(validate_data(self, data, dtype=None, ensure_all_finite=False, reset=reset))
+
+    def _types(self, table: Table, is_named: bool) -> dict[Any, str]:
+        """An array's numbers are numbers, even where they look like codes or never vary."""
+        numeric = [name for name, dtype in table.cells.schema.items() if dtype.is_numeric()]
+        return {**dict.fromkeys(() if is_named else numeric, "number"), **(self.types or {})}
+
+    def _read(self, data: Any) -> tuple[Table, Encoded]:
+        check_is_fitted(self)
+        table, fitted = self._table(data, reset=False), self._model
+        if not (_has_names(data) and fitted.is_named) and len(table.columns) == len(fitted.columns):
+            cells = pl.DataFrame(dict(zip(fitted.columns, table.cells, strict=True)))
+            table = Table(cells, table.lines, table.source)
+        return table, encode_like(table, self.schema_)
+
+    def _adopt(self, model: StoredClassifier) -> Self:
+        self._model = model
+        self.classes_ = model.classes
+        self.outlier_class_ = model.classes[model.outlier_class]
+        self.schema_ = model.detector.schema
+        self.history_ = model.detector.history
+        self.n_components_ = model.detector.history.chosen
+        self.notes_ = model.detector.notes
+        self.n_features_in_ = len(model.columns)
+        if model.is_named:
+            self.feature_names_in_ = np.array(model.columns, dtype=object)
+        return self
+
+    def _stored(self) -> StoredClassifier:
+        check_is_fitted(self)
+        return self._model
+
+    @classmethod
+    def _restore(cls, stored: StoredClassifier) -> Self:
+        left_out = stored.detector.schema.left_out
+        return cls(
+            **vars(stored.detector.options),
+            normal=stored.classes.tolist()[1 - stored.outlier_class],
+            ignore=tuple(name for name in stored.columns if left_out.get(name) == "ignored"),
+            id_column=stored.detector.schema.id_column,
+            random_state=stored.random_state,
+        )._adopt(stored)
+
+
+def _has_names(data: Any) -> bool:
+    # A path counts, so that it gets the advice to read it first.
+    return hasattr(data, "columns") or isinstance(data, Mapping | str)
+
+
+def _two_classes(y: Any, normal: Any) -> tuple[np.ndarray, int, np.ndarray]:
+    """The sorted classes, the position of the outliers' among them, and who is an outlier."""
+    if y is None:
+        raise InputError("GPLVMSVC requires y to be passed, but the target y is None")
+    labels = column_or_1d(y, warn=True)
+    if labels.dtype == object:
+        if missing := as_table(labels[:, None]).cells.to_series().null_count():
+            raise InputError(f"{missing:,} labels are missing: leave those rows out")
+        labels = np.array(labels.tolist())
+    check_classification_targets(labels)
+    classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(classes) == 1:
+        raise InputError(f"the labels hold only one class, {classes[0]}; both are needed")
+    if len(classes) > 2:
+        raise InputError(
+            f"Only binary classification is supported, but the labels hold {listed(classes)}: "
+            "pass labels != 'normal' or the like"
+        )
+    values = classes.tolist()
+    if normal is None:
+        normal = values[0 if values == [0, 1] else counts.argmax()]
+    if normal not in values:
+        raise InputError(f"no row has the normal label {normal!r}; the labels are {listed(values)}")
+    outlier_class = 1 - values.index(normal)
+    return classes, outlier_class, codes == outlier_class

@@ -1,0 +1,131 @@
+"""What ``oddrows train`` does: from a table with a label column to a model and its figures."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddrows.api.classifier import GPLVMSVC, StoredClassifier
+from oddrows.errors import InputError
+from oddrows.latent.detector import Options
+from oddrows.latent.evaluation import evaluate_and_fit
+from oddrows.latent.labelled import collapse
+from oddrows.latent.summary import TrainingSummary
+from oddrows.tables.atomic import atomic_path
+from oddrows.tables.encoding import encode
+from oddrows.tables.schema import Encoded
+from oddrows.tables.table import Table
+from oddrows.tables.wording import listed
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """The labelled rows of a table, typed."""
+
+    table: Table
+    label: str
+    encoded: Encoded
+    is_outlier: np.ndarray
+    normal_values: dict[str, int]
+    outlier_values: dict[str, int]
+    notes: tuple[str, ...]
+
+
+def training_data(
+    table: Table,
+    label: str,
+    normal: Sequence[str],
+    *,
+    ignore: Iterable[str] = (),
+    types: Mapping[Any, str] | None = None,
+    id_column: str | None = None,
+) -> TrainingData:
+    """Rows whose label is one of ``normal`` are normal, and rows without one are left out."""
+    [position] = table.positions([label])
+    labels = encode(Table(table.cells[:, [position]], source=table.source), types={0: "category"})
+    values, codes = labels.schema.columns[0].labels, labels.values[0]
+    counts = np.bincount(codes, minlength=len(values))
+    found = {values[code]: int(counts[code]) for code in np.argsort(-counts, kind="stable")}
+    unlabelled = found.pop("", 0)
+    normal_values, outlier_values = _split(found, normal, label)
+
+    is_outlier = np.array([value in outlier_values for value in values])[codes]
+    notes = []
+    if unlabelled:
+        has_label = codes != values.index("")
+        lines = None if table.lines is None else table.lines[has_label]
+        table = replace(table, cells=table.cells.filter(pl.Series(has_label)), lines=lines)
+        is_outlier = is_outlier[has_label]
+        notes.append(f"Rows with no {label} were left out: {unlabelled:,}.")
+    if is_outlier.mean() > 0.5:
+        notes.append(f"Most rows ({is_outlier.mean():.0%}) count as outliers: check --normal.")
+
+    encoded = encode(table, ignore=[*ignore, label], types=types, id_column=id_column)
+    left_out = {**encoded.schema.left_out, label: "the label"}
+    encoded = replace(encoded, schema=replace(encoded.schema, left_out=left_out))
+    return TrainingData(
+        table, label, encoded, is_outlier, normal_values, outlier_values, tuple(notes)
+    )
+
+
+def train(
+    data: TrainingData, options: Options, seed: int = 0, n_jobs: int | None = None
+) -> tuple[GPLVMSVC, TrainingSummary]:
+    """A model of all the rows, and its figures from refits without the rows that they judge."""
+    labelled = collapse(data.encoded, data.is_outlier)
+    held_out, detector = evaluate_and_fit(labelled, options, np.random.default_rng(seed), n_jobs)
+    notes = list(data.notes)
+    if conflicts := len(labelled) - len(np.unique(labelled.groups)):
+        notes.append(f"Rows that occur both as normal and as outliers: {conflicts:,}.")
+    summary = TrainingSummary(
+        source=data.table.source,
+        label=data.label,
+        normal_values=data.normal_values,
+        outlier_values=data.outlier_values,
+        schema=detector.schema,
+        recipe=options.recipe,
+        held_out=held_out,
+        history=detector.history,
+        false_alarm_rate=detector.novelty.false_alarm_rate,
+        notes=(*notes, *detector.notes),
+    )
+    columns = tuple(name for name in data.table.columns if name != data.label)
+    stored = StoredClassifier(detector, np.array([False, True]), 1, columns, True, seed)
+    return GPLVMSVC._restore(stored), summary
+
+
+def write_training_report(summary: TrainingSummary, path: str | Path) -> None:
+    from oddrows.report.training import render_training
+
+    page = render_training(summary)
+    with atomic_path(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def _split(
+    found: dict[str, int], normal: Sequence[str], label: str
+) -> tuple[dict[str, int], dict[str, int]]:
+    """The normal values and the others, with their counts."""
+    if not found:
+        raise InputError(f"no row has a {label}; without labels, use oddrows scan")
+    known = set(map(_meaning, found))
+    for value in normal:
+        if _meaning(value) not in known:
+            raise InputError(f"no row has {label} = {value!r}; it holds {listed(found, 20)}")
+    wanted = set(map(_meaning, normal))
+    normal_values = {value: count for value, count in found.items() if _meaning(value) in wanted}
+    if len(normal_values) == len(found):
+        raise InputError(
+            f"every row's {label} is normal ({listed(found)}), so there are no outliers to learn "
+            "from; without any, use oddrows scan --save"
+        )
+    return normal_values, {value: n for value, n in found.items() if value not in normal_values}
+
+
+def _meaning(value: str) -> str:
+    """Normal and NORMAL are one label, and so are 0 and 0.0."""
+    return re.sub(r"(?<=\d)\.0+$", "", value.strip().casefold())

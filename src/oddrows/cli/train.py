@@ -1,0 +1,95 @@
+"""``oddrows train``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from oddrows.cli import console
+from oddrows.cli.options import OUTPUT, TableOptions, table_options
+
+
+@click.command("train")
+@click.argument("file")
+@click.option("--label", required=True, metavar="COL", help="The column that holds the labels.")
+@click.option(
+    "--normal",
+    required=True,
+    multiple=True,
+    metavar="VALUE",
+    help="The label of normal rows; any other marks an outlier. Repeatable.",
+)
+@click.option(
+    "--save",
+    "model_path",
+    required=True,
+    type=OUTPUT,
+    metavar="MODEL",
+    help="Write the model here.",
+)
+@click.option("--report", type=OUTPUT, metavar="F.html", help="Write a report with pictures.")
+@click.option(
+    "--recipe",
+    type=click.Choice(["default", "paper"]),
+    default="default",
+    help="'paper' uses the settings and protocol of Tian and Gu as written.",
+)
+@click.option(
+    "--max-q",
+    "max_components",
+    type=int,
+    metavar="Q",
+    help="The most latent dimensions to try.  [default: 16; paper: 7]",
+)
+@click.option(
+    "--false-alarm-rate",
+    type=float,
+    metavar="P",
+    help="The share of normal rows that may be called novel.  [default: 0.005]",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="For folds and samples.  [default: 0]",
+)
+@click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all cores]"
+)
+@table_options
+def command(
+    file: str,
+    label: str,
+    normal: tuple[str, ...],
+    model_path: Path,
+    report: Path | None,
+    seed: int,
+    jobs: int | None,
+    options: TableOptions,
+    **settings: Any,
+) -> None:
+    """Learn a detector from a labelled table, and say how good it is.
+
+    The model flags rows that are like the labelled outliers, and rows that are unlike any normal
+    one. Apply it with: oddrows score MODEL FILE
+    """
+    from oddrows.api.storage import save
+    from oddrows.api.training import train, training_data, write_training_report
+    from oddrows.cli.training_text import show_training
+    from oddrows.latent.detector import Options
+    from oddrows.tables.atomic import check_outputs
+
+    check_outputs([model_path, report], [file])
+    chosen = Options(**{name: value for name, value in settings.items() if value is not None})
+    table = options.read(file)
+    data = training_data(table, label, normal, **options.typing)
+    console.describe_input(table, data.encoded)
+    model, summary = train(data, chosen, seed, jobs)
+    save(model, model_path)
+    if report is not None:
+        write_training_report(summary, report)
+    show_training(summary)
+    console.note(
+        f"Saved the model to {model_path}" + (f" and the report to {report}." if report else ".")
+    )

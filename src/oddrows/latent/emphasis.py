@@ -1,0 +1,103 @@
+"""Weighing features by what they say about the label.
+
+A GPLVM spends its few dimensions on whatever varies most. Without this step, a rare class that
+differs in two columns of fifty would not survive the reduction.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from sklearn.ensemble import ExtraTreesClassifier
+
+from oddrows.latent.arrays import require_shape
+
+_BINS = 64
+_SMOOTHING_BINS = 3.0
+_PRIOR_ROWS = 3.0
+_EVIDENCE_SCALE = 0.5
+_TREES = 40
+_MOST_FEATURES = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Emphasis:
+    """Some features, then the *evidence* of some: the smoothed log odds of the label at the
+    feature's value. Each is multiplied by its weight."""
+
+    kept: np.ndarray
+    weights: np.ndarray
+    curved: np.ndarray
+    """The features whose evidence is used."""
+    ranges: np.ndarray
+    """For each of those, the values at the first and last bin."""
+    curves: np.ndarray
+    """And the weighted evidence at each bin."""
+
+    def __post_init__(self) -> None:
+        if any(part.dtype.kind != "i" or part.ndim != 1 for part in (self.kept, self.curved)):
+            raise ValueError("the positions of features are not whole numbers")
+        require_shape(self.weights, len(self.kept))
+        require_shape(self.ranges, len(self.curved), 2)
+        require_shape(self.curves, len(self.curved), _BINS)
+        if not (self.ranges[:, 0] < self.ranges[:, 1]).all():
+            raise ValueError("the range of a feature is empty")
+
+    @property
+    def sources(self) -> np.ndarray:
+        """The feature from which each output comes."""
+        return np.concatenate([self.kept, self.curved])
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        bins = _bins(features.T[self.curved], self.ranges)
+        bins += _BINS * np.arange(len(bins))[:, None]
+        plain = features.T[self.kept] * self.weights[:, None]
+        return np.concatenate([plain, self.curves.take(bins)]).T
+
+
+def no_emphasis(width: int) -> Emphasis:
+    nothing = np.arange(0)
+    return Emphasis(
+        np.arange(width), np.ones(width), nothing, np.empty((0, 2)), np.empty((0, _BINS))
+    )
+
+
+def fit_emphasis(features: np.ndarray, is_outlier: np.ndarray, seed: int) -> Emphasis:
+    """Weights come from how much a small forest of randomised trees relies on each output."""
+    lowest, highest = features.min(axis=0), features.max(axis=0)
+    # By range: a constant's standard deviation can round to more than zero.
+    varying = np.flatnonzero(highest > lowest)
+    if not len(varying):
+        return no_emphasis(features.shape[1])
+    curved = np.flatnonzero(((features > lowest) & (features < highest)).any(axis=0))
+    ranges = np.column_stack([lowest, highest])[curved]
+    curves = _EVIDENCE_SCALE * _log_odds(_bins(features.T[curved], ranges), is_outlier)
+
+    outputs = Emphasis(varying, np.ones(len(varying)), curved, ranges, curves)(features)
+    forest = ExtraTreesClassifier(_TREES, random_state=seed).fit(outputs, is_outlier)
+    importance = forest.feature_importances_ + 1e-12
+    # Half way, in the exponent, between each output's own scale and a variance of its importance.
+    weights = importance**0.25 / np.sqrt(np.maximum(outputs.std(axis=0), 1e-3))
+    chosen = np.sort(np.argsort(-importance, kind="stable")[:_MOST_FEATURES])
+    plain, evidence = chosen[chosen < len(varying)], chosen[chosen >= len(varying)]
+    curve = evidence - len(varying)
+    weighted_curves = curves[curve] * weights[evidence, None]
+    return Emphasis(varying[plain], weights[plain], curved[curve], ranges[curve], weighted_curves)
+
+
+def _bins(by_feature: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    positions = by_feature - ranges[:, :1]
+    positions *= _BINS / np.diff(ranges)
+    return positions.clip(0, _BINS - 1, out=positions).astype(np.intp)
+
+
+def _log_odds(bins: np.ndarray, is_outlier: np.ndarray) -> np.ndarray:
+    def log_count(members: np.ndarray) -> np.ndarray:
+        counts = [np.bincount(of_feature, members, _BINS) for of_feature in bins]
+        smooth = gaussian_filter1d(
+            np.reshape(counts, (-1, _BINS)), _SMOOTHING_BINS, mode="constant"
+        )
+        nearby = smooth * _SMOOTHING_BINS * np.sqrt(2 * np.pi)
+        return np.log(nearby + _PRIOR_ROWS * members.mean())
+
+    return log_count(is_outlier) - log_count(~is_outlier)

@@ -1,0 +1,178 @@
+"""Typed columns as numbers on one scale, whatever their units."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddrows.latent.arrays import blocks, in_threads
+from oddrows.tables.schema import Encoded
+
+Columns = Sequence[np.ndarray]
+Rows = np.ndarray | slice
+
+_MOST_LEVELS = 50
+_FEWEST_LEVELS = 4
+_LEVELS_IN_ALL = 1000
+_LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class NumberCoding:
+    """Two features: the signed logarithm of the distance from the median, in units of the typical
+    such distance, and whether the cell is missing."""
+
+    median: float
+    spread: float
+    lowest: float
+    highest: float
+    """Values are clipped to these. Dates are, or every future one would be a novelty."""
+
+    def __post_init__(self) -> None:
+        ordered = -_LARGEST <= self.lowest <= self.median <= self.highest <= _LARGEST
+        if not (ordered and 1 / _LARGEST <= self.spread < np.inf):
+            raise ValueError("the scale of a column is not valid")
+
+    @property
+    def width(self) -> int:
+        return 2
+
+    def fill(self, values: np.ndarray, out: np.ndarray) -> None:
+        distance = (values.clip(self.lowest, self.highest) - self.median) / self.spread
+        np.copysign(np.log(np.abs(distance) + 1), distance, out=out[0])
+        out[1] = missing = np.isnan(values)
+        out[0, missing] = 0
+
+    def read(self, features: np.ndarray) -> np.ndarray:
+        """The values that features stand for."""
+        distance = np.copysign(np.expm1(np.abs(features[0]).clip(max=200)), features[0])
+        return np.where(features[1] > 0.5, np.nan, self.median + self.spread * distance)
+
+
+@dataclass(frozen=True)
+class CategoryCoding:
+    """A feature for each of the commonest categories, and one for all others, unseen ones too."""
+
+    levels: tuple[int, ...]
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) + 1
+
+    def fill(self, values: np.ndarray, out: np.ndarray) -> None:
+        out[:-1] = matches = values == np.array(self.levels)[:, None]
+        out[-1] = ~matches.any(axis=0)
+
+    def read(self, features: np.ndarray) -> np.ndarray:
+        """The likeliest category's code; -1 for the others."""
+        return np.array([*self.levels, -1])[features.argmax(axis=0)]
+
+
+@dataclass(frozen=True)
+class RawCoding:
+    """One feature: the number itself, or the category's position in sorted order."""
+
+    when_missing: float
+
+    def __post_init__(self) -> None:
+        if not abs(self.when_missing) <= _LARGEST:
+            raise ValueError("the stand-in for a missing cell is not a number")
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def fill(self, values: np.ndarray, out: np.ndarray) -> None:
+        out[0] = np.where(np.isnan(values), self.when_missing, values).clip(-1e15, 1e15)
+
+    def read(self, features: np.ndarray) -> np.ndarray:
+        return features[0]
+
+
+@dataclass(frozen=True)
+class Features:
+    """One coding per column."""
+
+    codings: tuple[NumberCoding | CategoryCoding | RawCoding, ...]
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Each column's first feature, and then the number of features."""
+        return np.cumsum([0, *(coding.width for coding in self.codings)])
+
+    @property
+    def width(self) -> int:
+        return int(self.starts[-1])
+
+    def __call__(self, columns: Columns, rows: Rows) -> np.ndarray:
+        """The features of some rows, one row each."""
+        features = np.empty((self.width, len(columns[0][rows])))
+        for coding, values, start in zip(self.codings, columns, self.starts, strict=False):
+            coding.fill(values[rows], features[start : start + coding.width])
+        return features.T
+
+    def apply(
+        self,
+        function: Callable[[np.ndarray], np.ndarray],
+        columns: Columns,
+        rows: np.ndarray | None = None,
+        n_jobs: int | None = None,
+    ) -> np.ndarray:
+        """``function`` of the features of ``rows`` (default: all), a few megabytes at a time."""
+
+        def work(block: slice) -> np.ndarray:
+            return function(self(columns, block if rows is None else rows[block]))
+
+        count = len(columns[0] if rows is None else rows)
+        parts = list(blocks(count, min(self.width, 500), cells=1 << 19)) or [slice(0, 0)]
+        return np.concatenate(in_threads(work, parts, n_jobs))
+
+    def per_column(self, per_feature: np.ndarray) -> np.ndarray:
+        """Sum the features of each column."""
+        return np.add.reduceat(per_feature, self.starts[:-1], axis=1)
+
+    def read(self, features: np.ndarray, column: int) -> np.ndarray:
+        """One column's values from rows of features."""
+        return self.codings[column].read(features.T[self.starts[column] : self.starts[column + 1]])
+
+
+def fit_features(encoded: Encoded, rows: np.ndarray) -> Features:
+    """Scales and levels from ``rows``."""
+    kinds = [column.kind for column in encoded.schema.columns]
+    levels = _LEVELS_IN_ALL // max(kinds.count("category"), 1)
+    levels = min(max(levels, _FEWEST_LEVELS), _MOST_LEVELS)
+    return Features(
+        tuple(
+            _category_coding(values[rows], levels)
+            if kind == "category"
+            else _number_coding(values[rows], clipped=kind == "date")
+            for kind, values in zip(kinds, encoded.values, strict=True)
+        )
+    )
+
+
+def fit_raw_features(encoded: Encoded, rows: np.ndarray) -> Features:
+    medians = (float(np.median(present(values[rows]))) for values in encoded.values)
+    return Features(tuple(map(RawCoding, medians)))
+
+
+def present(values: np.ndarray) -> np.ndarray:
+    """The values that are not missing; a zero if all are."""
+    values = values[~np.isnan(values)].clip(-_LARGEST, _LARGEST)
+    return values if len(values) else np.zeros(1)
+
+
+def _number_coding(values: np.ndarray, *, clipped: bool) -> NumberCoding:
+    values = present(values)
+    median = float(np.median(values))
+    # Leaving out the zero distances keeps a scale for columns that are mostly one value.
+    distances = np.abs(values[values != median] - median)
+    spread = max(float(np.median(distances)) if len(distances) else abs(median) or 1, 1 / _LARGEST)
+    lowest, highest = (values.min(), values.max()) if clipped else (-_LARGEST, _LARGEST)
+    return NumberCoding(median, float(spread), float(lowest), float(highest))
+
+
+def _category_coding(codes: np.ndarray, most: int) -> CategoryCoding:
+    levels, counts = np.unique(codes, return_counts=True)
+    return CategoryCoding(tuple(levels[np.argsort(-counts, kind="stable")[:most]].tolist()))

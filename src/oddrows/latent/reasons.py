@@ -1,0 +1,119 @@
+"""Why a row was flagged, in the table's own words and units."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrows.latent.arrays import require_shape
+from oddrows.latent.features import present
+from oddrows.tables.display import format_value
+from oddrows.tables.schema import UNSEEN, Column
+from oddrows.tables.wording import shortened
+
+_MOST_COLUMNS = 3
+_SHARE_WORTH_NAMING = 0.3
+
+
+@dataclass(frozen=True)
+class UsualNumber:
+    """A number or date among normal rows. Nine in ten are from ``low`` to ``high``."""
+
+    lowest: float
+    low: float
+    typical: float
+    high: float
+    highest: float
+    is_whole: bool
+    missing_share: float
+
+    def __post_init__(self) -> None:
+        require_shape(np.array([self.lowest, self.typical, self.highest, self.missing_share]), 4)
+
+    def compare(self, column: Column, value: float, expected: float | None) -> str:
+        if math.isnan(value):
+            return _share_of_normal_rows(self.missing_share)
+        if self.missing_share == 1:
+            return "missing in all normal rows"
+        if value > self.highest:
+            return f"normal rows: at most {format_value(column, self.highest)}"
+        if value < self.lowest:
+            return f"normal rows: at least {format_value(column, self.lowest)}"
+        if expected is not None and math.isnan(expected):
+            return "similar normal rows: missing"
+        if expected is not None and (rounded := self._rounded(expected, value)) != value:
+            return f"similar normal rows: about {format_value(column, rounded)}"
+        if self.low <= value <= self.high or self.low == self.high:
+            return f"normal rows: typically {format_value(column, self.typical)}"
+        low, high = format_value(column, self.low), format_value(column, self.high)
+        return f"normal rows: mostly {low} to {high}"
+
+    def _rounded(self, expected: float, value: float) -> float:
+        """An estimate, to the digits that tell it from ``value``."""
+        digits = 1 - math.floor(math.log10(abs(expected - value) or 1))
+        rounded = round(expected, min(digits, 0) if self.is_whole else digits)
+        return min(max(rounded, self.lowest), self.highest)
+
+
+@dataclass(frozen=True, eq=False)
+class UsualCategory:
+    shares: np.ndarray
+    """Of normal rows, per category."""
+
+    def __post_init__(self) -> None:
+        require_shape(self.shares, None)
+
+    @property
+    def typical(self) -> int:
+        return int(self.shares.argmax())
+
+    def compare(self, column: Column, value: int, expected: int | None) -> str:
+        if value == UNSEEN:
+            return "never seen in training"
+        if expected is None or expected in (value, UNSEEN) or not self.shares[value]:
+            return _share_of_normal_rows(self.shares[value])
+        return f"similar normal rows: {shortened(column.labels[expected]) or 'missing'}"
+
+
+Usual = UsualNumber | UsualCategory
+
+
+def usual_values(column: Column, values: np.ndarray, counts: np.ndarray) -> Usual:
+    """Describe a column from the normal rows' different entries."""
+    if column.kind == "category":
+        return UsualCategory(np.bincount(values, counts, len(column.labels)) / counts.sum())
+    missing = np.isnan(values)
+    numbers = present(values)
+    weights = None if missing.all() else counts[~missing]
+    quantiles = np.quantile(
+        numbers, [0, 0.05, 0.5, 0.95, 1], weights=weights, method="inverted_cdf"
+    )
+    lowest, low, typical, high, highest = quantiles.tolist()
+    is_whole, share = bool((numbers % 1 == 0).all()), float(np.average(missing, weights=counts))
+    return UsualNumber(lowest, low, typical, high, highest, is_whole, share)
+
+
+def responsible(contributions: np.ndarray) -> list[list[int]]:
+    """Per row, the column that contributes most, and the next few if they come near it."""
+    order = np.argsort(-contributions, axis=1, kind="stable")[:, :_MOST_COLUMNS]
+    sizes = np.take_along_axis(contributions, order, axis=1)
+    counts = 1 + (sizes[:, 1:] > _SHARE_WORTH_NAMING * np.abs(sizes[:, :1])).sum(axis=1)
+    return [columns[:count] for columns, count in zip(order.tolist(), counts, strict=True)]
+
+
+def describe_cell(column: Column, usual: Usual, text: str, value: float, expected: object) -> str:
+    """The cell as written, and what normal rows have instead."""
+    comparison = usual.compare(column, value, expected)  # type: ignore[arg-type]
+    if not text.strip():
+        return f"{column.name} is missing ({comparison})"
+    if math.isnan(value):
+        comparison = f"read as missing, {comparison}"
+    return f"{column.name} = {shortened(text.strip())} ({comparison})"
+
+
+def _share_of_normal_rows(share: float) -> str:
+    if share == 0:
+        return "as in no normal row"
+    if share < 0.01:
+        return f"as in 1 normal row in {float(f'{1 / share:.2g}'):,.0f}"
+    return f"as in {math.floor(100 * share)}% of normal rows"

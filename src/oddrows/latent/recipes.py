@@ -1,0 +1,132 @@
+"""Two ways to take the paper's five steps: ours, and the paper's own as written."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from oddrows.latent.arrays import sample
+from oddrows.latent.emphasis import Emphasis, fit_emphasis, no_emphasis
+from oddrows.latent.features import Features, fit_features, fit_raw_features
+from oddrows.latent.fitting import Settings
+from oddrows.latent.labelled import Labelled
+from oddrows.latent.performance import Performance
+from oddrows.latent.svm import SvmSettings, fit_svm
+
+RecipeName = Literal["default", "paper"]
+
+MOST_DIMENSIONS = 64
+
+_ROWS_FOR_SCALES = 20_000
+_ROWS_PER_CLASS = 2_000
+_ROWS_PER_STRATUM = 1_000
+_MAPPED_ROWS_PER_CLASS = 500
+_PAPER_ROWS = 2_000
+_PILOT = SvmSettings(penalty=1.0, sharpness=0.5, balanced=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """The outcome of step 1: the rows on which the search works, as numbers."""
+
+    features: Features
+    emphasis: Emphasis
+    labelled: Labelled
+    mapped: np.ndarray
+    """The entries of ``labelled`` that the GPLVM is fitted to."""
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    prepare: Callable[[Labelled, np.random.Generator, int | None], Prepared]
+    gplvm: Settings
+    svms: tuple[SvmSettings, ...]
+    """Candidates. The first is used unless another is clearly better on all features."""
+    folds: int
+    dimensions: Sequence[int]
+    most_dimensions: int
+    merits: Callable[[Performance], tuple[float, ...]]
+    """A q wins if it is no worse than the plain SVM in any of these, and better in one."""
+    rescales: bool
+    """Whether latent space is stretched so that its distances resemble those between rows."""
+    held_out_folds: int
+    """How many refits ``train`` may spend on its headline figures."""
+
+
+def scales_from(labelled: Labelled, rng: np.random.Generator) -> Features:
+    """The columns' scales and levels, from a bounded sample of each class."""
+    rows = labelled.sample_of_each(labelled.is_outlier, _ROWS_FOR_SCALES, rng).rows
+    return fit_features(labelled.encoded, rows)
+
+
+def _prepare(labelled: Labelled, rng: np.random.Generator, n_jobs: int | None) -> Prepared:
+    features, columns = scales_from(labelled, rng), labelled.encoded.values
+    working = labelled.sample_of_each(labelled.is_outlier, _ROWS_PER_CLASS, rng)
+    sampled = features(columns, working.rows)
+    emphasis = fit_emphasis(sampled, working.is_outlier, int(rng.integers(2**31)))
+    notes = []
+    if len(working) < len(labelled):
+        # Only rows near the boundary shape an SVM, and a first one shows which those are.
+        pilot = fit_svm(emphasis(sampled), working, _PILOT)
+        scores = features.apply(lambda part: pilot(emphasis(part)), columns, labelled.rows, n_jobs)
+        is_hard = np.where(labelled.is_outlier, scores[:, 0], -scores[:, 0]) < 1
+        strata = 2 * labelled.is_outlier + is_hard
+        working = labelled.sample_of_each(strata, _ROWS_PER_STRATUM, rng)
+        notes.append(
+            f"The SVMs learned from a weighted sample of {len(working):,} of the "
+            f"{len(labelled):,} different rows, drawn mostly from near the boundary."
+        )
+    # Equal room for both classes, so that the map has dimensions to spare for the rare one.
+    classes = (np.flatnonzero(working.is_outlier == label) for label in (False, True))
+    mapped = np.concatenate([sample(rows, _MAPPED_ROWS_PER_CLASS, rng) for rows in classes])
+    return Prepared(features, emphasis, working, mapped, tuple(notes))
+
+
+def _prepare_as_paper(labelled: Labelled, rng: np.random.Generator, _jobs: int | None) -> Prepared:
+    labelled, notes = labelled.uncollapsed(), []
+    if len(labelled) > _PAPER_ROWS:
+        outliers, normal = (np.flatnonzero(labelled.is_outlier == label) for label in (True, False))
+        share = round(_PAPER_ROWS * len(outliers) / len(labelled))
+        outliers = sample(outliers, min(max(share, 10), _PAPER_ROWS - 10), rng)
+        chosen = np.concatenate([outliers, sample(normal, _PAPER_ROWS - len(outliers), rng)])
+        notes.append(
+            f"The paper's recipe used a random sample of its own size: {len(chosen):,} of the "
+            f"{len(labelled):,} rows."
+        )
+        labelled = labelled.take(chosen)
+    features = fit_raw_features(labelled.encoded, labelled.rows)
+    everything = np.arange(len(labelled))
+    return Prepared(features, no_emphasis(features.width), labelled, everything, tuple(notes))
+
+
+RECIPES: dict[str, Recipe] = {
+    "default": Recipe(
+        prepare=_prepare,
+        gplvm=Settings(n_inducing=30, max_iter=25, back_constraint="kernel", sharpness=0.05),
+        svms=(
+            SvmSettings(penalty=10.0, sharpness=0.5),
+            SvmSettings(penalty=3.0, sharpness=2.0),
+            SvmSettings(penalty=1.0, sharpness=0.5, balanced=True),
+            SvmSettings(penalty=1.0, sharpness=0.05, balanced=True),
+        ),
+        folds=5,
+        dimensions=(2, 3, 4, 6, 8, 12, 16, 24, 32, 48),
+        most_dimensions=16,
+        merits=lambda performance: (performance.f1, performance.average_precision),
+        rescales=True,
+        held_out_folds=5,
+    ),
+    "paper": Recipe(
+        prepare=_prepare_as_paper,
+        gplvm=Settings(100, 200, "mlp", approximation="fitc", optimizer="scg", start="toolbox"),
+        svms=(SvmSettings(penalty=1.0, sharpness=None, movable_cut=False),),
+        folds=10,
+        dimensions=range(2, MOST_DIMENSIONS),
+        most_dimensions=7,
+        merits=lambda performance: (performance.accuracy,),
+        rescales=False,
+        held_out_folds=1,
+    ),
+}
