@@ -5,9 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.subspaces.compiling import kernel
-from oddrows.subspaces.distances import axis_distances, kth_distance, real_lanes
-from oddrows.subspaces.points import Points, in_lanes
-from oddrows.subspaces.vectors import LANES, bits, get, lane_max, larger, like, lowest_bit, put
+from oddrows.subspaces.distances import block_distances, copy_point, kth_distance, real_lanes
+from oddrows.subspaces.points import Points, by_block, in_lanes
+from oddrows.subspaces.vectors import (
+    LANES,
+    aligned,
+    bits,
+    get,
+    lane_max,
+    larger,
+    like,
+    lowest_bit,
+    padded,
+    put,
+)
 
 
 class Candidates(NamedTuple):
@@ -26,28 +37,33 @@ class CandidateSearch:
     def __init__(self, points: Points, subspaces: np.ndarray, k: int) -> None:
         self.lane_type = points.lane_type(k)
         self._points, self._wanted = points, k + 1
-        self._values = in_lanes(points.values, self.lane_type)
-        self._always_kept = subspaces.all(axis=0)
+        always = subspaces.all(axis=0)
+        self._kept, self._free = (
+            (
+                by_block(in_lanes(points.values[axes], self.lane_type)),
+                np.count_nonzero(points.numeric[axes]),
+            )
+            for axes in (always, ~always)
+        )
         self._most_dropped = subspaces.shape[1] - int(subspaces.sum(axis=1).min())
-        self.capped_weights = np.zeros(self._values.shape[1] * LANES, self.lane_type)
+        self.capped_weights = np.zeros(padded(len(points)), self.lane_type)
         self.capped_weights[: len(points)] = np.minimum(points.weights, k + 1)
 
     def find(self, queries: np.ndarray) -> Candidates:
         starts = np.empty(len(queries) + 1, np.int64)
         others = np.empty(len(queries) * len(self._points), np.int32)
         k_distances = np.empty(len(queries), np.int64)
-        scratch = np.empty((2, *self._values.shape[1:]), self.lane_type)
+        weights = self.capped_weights.reshape(-1, LANES)
         _find_candidates(
-            self._values,
-            self.capped_weights.reshape(-1, LANES),
+            *self._kept,
+            *self._free,
+            weights,
             len(self._points),
-            self._points.numeric,
             self._points.mismatch,
-            self._always_kept,
             self._most_dropped,
             self._wanted,
-            scratch[0],
-            scratch[1],
+            np.empty(len(self._points.spans), self.lane_type),
+            *aligned((2, *weights.shape), self.lane_type),
             queries,
             starts,
             others,
@@ -58,14 +74,16 @@ class CandidateSearch:
 
 @kernel
 def _find_candidates(
-    values: np.ndarray,
+    kept_values: np.ndarray,
+    kept_numbers: int,
+    free_values: np.ndarray,
+    free_numbers: int,
     weights: np.ndarray,
     count: int,
-    numeric: np.ndarray,
     mismatch: int,
-    always_kept: np.ndarray,
     most_dropped: int,
     wanted: int,
+    own: np.ndarray,
     distances: np.ndarray,
     least_distances: np.ndarray,
     queries: np.ndarray,
@@ -78,24 +96,16 @@ def _find_candidates(
     The axes that are always kept bound it from below. So does the whole distance less the most
     that dropping can take off, which for categories is the paper's Lemma 6.
     """
-    axes, vectors = values.shape[0], values.shape[1]
-    mismatches = like(values, mismatch)
+    vectors = len(weights)
+    own_kept, own_free = own[: kept_values.shape[1]], own[kept_values.shape[1] :]
     found = radius = starts[0] = 0
     for index in range(len(queries)):
-        own_vector, own_lane = divmod(queries[index], LANES)
-        farthest = like(values, 0)
+        copy_point(kept_values, queries[index], own_kept)
+        copy_point(free_values, queries[index], own_free)
+        farthest = like(weights, 0)
         for vector in range(vectors):
-            kept = free = largest = like(values, 0)
-            for axis in range(axes):
-                own = values[axis, own_vector, own_lane]
-                term = axis_distances(
-                    get(values, axis * vectors + vector), own, get(numeric, axis), mismatches
-                )
-                if get(always_kept, axis):
-                    kept = kept + term
-                else:
-                    free = free + term
-                    largest = larger(largest, term)
+            kept, _ = block_distances(kept_values, vector, own_kept, kept_numbers, mismatch)
+            free, largest = block_distances(free_values, vector, own_free, free_numbers, mismatch)
             relief = largest * most_dropped
             put(distances, vector, kept + free)
             put(least_distances, vector, kept + (larger(free, relief) - relief))

@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol, get_args
 import numpy as np
 
 from oddrows.subspaces.compiling import inner_kernel, kernel
-from oddrows.subspaces.vectors import larger
+from oddrows.subspaces.vectors import aligned, larger
 
 Density = Literal["reachability", "k-distance", "mean-distance"]
 DENSITIES: tuple[str, ...] = get_args(Density)
@@ -47,7 +47,7 @@ def outlier_factors(
     rule: int,
 ) -> np.ndarray:
     """LOF of shape (points, lanes). ``steps`` is the smallest distance there can be, per lane."""
-    counts, densities, masses = np.empty((3, *k_distances.shape))
+    counts, densities, masses = aligned((3, *k_distances.shape), float)
     for part in parts:
         part.sum_reaches(rule, k_distances, counts, densities)
     flat = (len(weights), len(steps))

@@ -19,11 +19,34 @@ from oddrows.subspaces.vectors import (
 
 
 @inner_kernel
-def axis_distances(others: Any, own: int, numeric: bool, mismatch: Any) -> Any:
-    """What one axis adds to the distances from a point to 32 others. ``mismatch`` is a vector."""
-    if numeric:
-        return gap(others, own)
-    return where(others != own, mismatch, 0)
+def block_distances(
+    values: np.ndarray, block: int, own: np.ndarray, numbers: int, mismatch: int
+) -> tuple[Any, Any]:
+    """The distances from ``own`` to a block of 32 points, and the most that one axis adds.
+
+    ``values`` has shape (blocks, axes, 32), and its first ``numbers`` axes are numeric.
+    """
+    axes = len(own)
+    total = largest = differing = like(values, 0)
+    for axis in range(numbers):
+        term = gap(get(values, block * axes + axis), get(own, axis))
+        total, largest = total + term, larger(largest, term)
+    if numbers == axes:
+        return total, largest
+    differing = differing + (axes - numbers)
+    for axis in range(numbers, axes):
+        equal = get(values, block * axes + axis) == get(own, axis)
+        differing = differing - where(equal, like(values, 1), 0)
+    if mismatch > 1:
+        differing = differing * mismatch
+    return total + differing, larger(largest, smaller(differing, mismatch))
+
+
+@inner_kernel
+def copy_point(values: np.ndarray, position: int, own: np.ndarray) -> None:
+    """Take one point out of its block."""
+    for axis in range(len(own)):
+        own[axis] = values[position >> 5, axis, position & 31]
 
 
 @inner_kernel

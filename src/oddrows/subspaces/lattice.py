@@ -9,15 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.subspaces.points import Space
+from oddrows.subspaces.points import Points, Space
+from oddrows.subspaces.vectors import LANES
 
 _MOST_SUBSPACES = 4096
 _MOST_FACTORS = 2**25
 
 
-def subspaces_per_unit(rows: int) -> int:
+def subspaces_per_unit(points: Points) -> int:
     """As many as can share one search, while even all their factors fit in 256 MB."""
-    return max(1, min(_MOST_SUBSPACES, _MOST_FACTORS // rows))
+    most = min(_MOST_SUBSPACES, _MOST_FACTORS // len(points))
+    if points.numbers:
+        # Numbers seldom collapse and cost far more per row, so there should be more units.
+        most = min(most, max(LANES, _MOST_FACTORS // 32 // len(points)))
+    return max(most, 1)
 
 
 class Family(NamedTuple):

@@ -20,6 +20,11 @@ class Lists(NamedTuple):
     distances: np.ndarray
     """Per entry of ``others``, or per entry and lane; in some lanes it may be no neighbour."""
 
+    def resize(self, entries: int) -> None:
+        """Grow or shrink in place, so that the memory budget counts what is really held."""
+        self.others.resize(entries, refcheck=False)
+        self.distances.resize((entries, *self.distances.shape[1:]), refcheck=False)
+
 
 class ListedNeighbourhoods:
     """Runs a search block by block. The search writes the k-distances as it goes."""

@@ -6,6 +6,7 @@ request always takes the same paths and gives the same bits.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import comb
 from typing import Literal, NamedTuple
 
@@ -48,75 +49,92 @@ def solve(
 ) -> Iterator[Solved]:
     """LOF in each distinct row of ``subspaces``, a boolean matrix over ``axes``.
 
-    Groups are split on the axes in that order, and like rows should lie together.
+    Numeric axes come first. Groups are split in the order of the axes, so like rows should lie
+    together.
     """
-    return _solve(points, None, axes, subspaces, np.arange(len(subspaces)), method)
+    return _Group(points, None, axes, subspaces, np.arange(len(subspaces)), method).solve()
 
 
-def _solve(
-    points: Points,
-    point_of: np.ndarray | None,
-    axes: np.ndarray,
-    subspaces: np.ndarray,
-    numbers: np.ndarray,
-    method: Method,
-) -> Iterator[Solved]:
-    used = subspaces.any(axis=0)
-    points, group_of = points.collapse(axes[used])
-    point_of = group_of if point_of is None else group_of.take(point_of)
-    axes, subspaces = np.arange(len(points.spans)), subspaces[:, used]
-    if not len(axes) or (len(subspaces) == 1 and method.path != "shells"):
-        factors = _factors_directly(points, method)
-        yield Solved(numbers, np.repeat(factors, len(numbers), axis=1), point_of)
-        return
-    search = CandidateSearch(points, subspaces, method.k)
-    choice = _choose(points, subspaces, search, method)
-    if choice == "shells":
-        batches = derive_factors(points, subspaces, search, method.k, method.rule)
-        for start, factors in zip(range(0, len(numbers), LANES), batches, strict=True):
-            yield Solved(numbers[start : start + LANES], factors, point_of)
-        return
-    del search
-    if choice == "split":
-        keeps = subspaces[:, np.argmin(subspaces.all(axis=0))]
-        parts: list[np.ndarray] = [np.flatnonzero(keeps), np.flatnonzero(~keeps)]
-    else:
-        parts = list(np.arange(len(numbers))[:, None])
-    for part in parts:
-        yield from _solve(points, point_of, axes, subspaces[part], numbers[part], method)
+class _Group:
+    """Some subspaces, with the points collapsed on the axes that any of them keeps."""
 
+    def __init__(
+        self,
+        points: Points,
+        point_of: np.ndarray | None,
+        axes: np.ndarray,
+        subspaces: np.ndarray,
+        numbers: np.ndarray,
+        method: Method,
+    ) -> None:
+        used = subspaces.any(axis=0)
+        self.points, group_of = points.collapse(axes[used])
+        self.point_of = group_of if point_of is None else group_of.take(point_of)
+        self.subspaces, self.numbers, self.method = subspaces[:, used], numbers, method
 
-def _choose(
-    points: Points, subspaces: np.ndarray, search: CandidateSearch, method: Method
-) -> Literal["shells", "split", "singly"]:
-    if method.path is not None:
-        return "shells" if method.path == "shells" else "singly"
-    count, axes = subspaces.shape
-    width = np.dtype(search.lane_type).itemsize
-    searching = _CALL + len(points) ** 2 * (axes + 8) * width * 0.02
-    probes = np.linspace(0, len(points) - 1, min(_PROBES, len(points))).astype(np.int64)
-    pairs = len(search.find(probes).others) / len(probes) * len(points)
-    per_pair = 8.0 * width**0.5 if points.mismatch == 1 else width * (10.0 + axes / 2)
-    deriving = -(-count // LANES) * (pairs * per_pair + len(points) * 150)
-    # Halves search twice, but among fewer points and with tighter bounds. That does not help
-    # subspaces so small that a half still spans nearly every axis.
-    if count > LANES and deriving > 2 * searching and subspaces.mean() > 1 / 3:
-        return "split"
-    shells = (searching + deriving) / count
-    if shells < _CALL:
-        return "shells"
-    typical = subspaces[np.argsort(subspaces.sum(axis=1), kind="stable")[count * 2 // 3]]
-    single = (
-        _CALL
-        + 15.0 * len(points)
-        + _direct_cost(points.collapse(np.flatnonzero(typical))[0], method.k)
-    )
-    return "shells" if shells < single else "singly"
+    def solve(self) -> Iterator[Solved]:
+        count, axes = self.subspaces.shape
+        path, k, rule = self.method.path, self.method.k, self.method.rule
+        if not axes or (count == 1 and path != "shells"):
+            yield Solved(self.numbers, _factors_directly(self.points, self.method), self.point_of)
+        elif path is None and (halves := self._cheaper_halves()):
+            while halves:
+                yield from halves.pop().solve()
+        elif path == "shells" or (path is None and self._shells_win):
+            batches = derive_factors(self.points, self.subspaces, self._search, k, rule)
+            for start, factors in zip(range(0, count, LANES), batches, strict=True):
+                yield Solved(self.numbers[start : start + LANES], factors, self.point_of)
+        else:
+            for index in range(count):
+                yield from self._part(np.array([index])).solve()
+
+    def _part(self, which: np.ndarray) -> "_Group":
+        axes = np.arange(self.subspaces.shape[1])
+        subspaces, numbers = self.subspaces[which], self.numbers[which]
+        return _Group(self.points, self.point_of, axes, subspaces, numbers, self.method)
+
+    def _cheaper_halves(self) -> list["_Group"]:
+        """Halves search twice, but among fewer points and with tighter bounds."""
+        # Among very small subspaces, a half still spans nearly every axis.
+        if len(self.subspaces) <= LANES or self.subspaces.mean() < 1 / 3:
+            return []
+        searching, deriving = self._shell_costs
+        if deriving < searching and self._shells_win:
+            return []
+        keeps = self.subspaces[:, np.argmin(self.subspaces.all(axis=0))]
+        halves = [self._part(keeps), self._part(~keeps)]
+        apart = sum(sum(half._shell_costs) for half in halves)
+        return halves if apart < 0.9 * (searching + deriving) or not self._shells_win else []
+
+    @cached_property
+    def _search(self) -> CandidateSearch:
+        return CandidateSearch(self.points, self.subspaces, self.method.k)
+
+    @cached_property
+    def _shell_costs(self) -> tuple[float, float]:
+        """Of finding the candidates, and of deriving the subspaces, judged on a few points."""
+        (count, axes), points = self.subspaces.shape, len(self.points)
+        width = np.dtype(self._search.lane_type).itemsize
+        probes = np.arange(points // (2 * _PROBES), points, -(-points // _PROBES))
+        pairs = len(self._search.find(probes).others) / len(probes) * points
+        per_pair = width * (3.0 + axes / 3) if self.points.numbers else 6.0 * width**0.5
+        searching = _CALL + points**2 * (axes + 12) * width * 0.012 + 2 * pairs
+        return searching, -(-count // LANES) * (pairs * per_pair + points * 200)
+
+    @cached_property
+    def _shells_win(self) -> bool:
+        shells = sum(self._shell_costs) / len(self.subspaces)
+        if shells < 2 * _CALL:
+            return True
+        by_size = np.argsort(self.subspaces.sum(axis=1), stable=True)
+        typical = np.flatnonzero(self.subspaces[by_size[len(by_size) * 2 // 3]])
+        direct = _direct_cost(self.points.collapse(typical)[0], self.method.k)
+        return shells < 2 * _CALL + 10.0 * len(self.points) + direct
 
 
 def _direct_cost(points: Points, k: int) -> float:
     searching = np.count_nonzero(points.weights <= k) * _query_cost(points, k)
-    if points.numeric.any():
+    if points.numbers:
         return searching
     return min(searching, 2.0 ** min(len(points.spans), 60) * _grouping_cost(points))
 
@@ -124,7 +142,7 @@ def _direct_cost(points: Points, k: int) -> float:
 def _query_cost(points: Points, k: int) -> float:
     axes = len(points.spans)
     width = np.dtype(points.lane_type(k)).itemsize
-    if not points.numeric.any():
+    if not points.numbers:
         return 400 + len(points) * (axes + 8) * width * 0.02
     visited = min(len(points), (k + LANES) * 1.9 ** min(axes, 60))
     return 20 * k + visited * (axes + 4) * width * 0.02
@@ -140,7 +158,7 @@ def _factors_directly(points: Points, method: Method) -> np.ndarray:
     if points.weights.min() > k:
         return np.ones((len(points), 1))
     counted = CountedNeighbourhoods(points, k)
-    while (left := np.count_nonzero(counted.k_distances == UNKNOWN)) and not points.numeric.any():
+    while (left := np.count_nonzero(counted.k_distances == UNKNOWN)) and not points.numbers:
         counting = comb(len(points.spans), counted.depth + 1) * _grouping_cost(points)
         cheaper = counting < _CALL / 2 + left * _query_cost(points, k) / 2
         if not (cheaper if method.path is None else method.path == "counting"):

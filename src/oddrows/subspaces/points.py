@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from oddrows.subspaces.grid import MISMATCH, fit_scale
 from oddrows.subspaces.grouping import group_points
-from oddrows.subspaces.vectors import padded
+from oddrows.subspaces.vectors import LANES, aligned, padded
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Points:
     spans: np.ndarray
     """Per axis, a number above every value."""
     numeric: np.ndarray
-    """Per axis, whether differences count by their size."""
+    """Per axis, whether differences count by their size. Kernels want these axes first."""
     weights: np.ndarray
     """Per point, how many rows it stands for."""
 
@@ -29,7 +30,11 @@ class Points:
     @property
     def mismatch(self) -> int:
         """The distance between two categories."""
-        return MISMATCH if self.numeric.any() else 1
+        return MISMATCH if self.numbers else 1
+
+    @cached_property
+    def numbers(self) -> int:
+        return int(np.count_nonzero(self.numeric))
 
     def collapse(self, axes: np.ndarray) -> tuple["Points", np.ndarray]:
         """The distinct points on ``axes``, in an order set by content, and which each point is."""
@@ -45,7 +50,7 @@ class Points:
     def lane_type(self, k: int) -> type:
         """The narrowest integer type that holds any value, any distance, and twice ``k + 1``."""
         widest = int(self.spans.max(initial=1))
-        if self.numeric.any():
+        if self.numbers:
             return np.int32 if (max(widest, MISMATCH) * len(self.spans)) < 2**31 else np.int64
         return narrowest(max(widest - 1, 2 * len(self.spans), 2 * (k + 1)))
 
@@ -59,10 +64,17 @@ def narrowest(largest: int) -> type:
 def in_lanes(values: np.ndarray, kind: type) -> np.ndarray:
     """(rows, n) as (rows, n / 32, 32), with the last item repeated to fill the lanes."""
     rows, count = values.shape
-    filled = np.empty((rows, padded(count)), kind)
+    filled = aligned((rows, padded(count)), kind)
     filled[:, :count] = values
     filled[:, count:] = values[:, -1:]
-    return filled.reshape(rows, padded(count) // 32, 32)
+    return filled.reshape(rows, padded(count) // LANES, LANES)
+
+
+def by_block(lanes: np.ndarray) -> np.ndarray:
+    """(axes, blocks, 32) as (blocks, axes, 32), so that 32 points lie together in memory."""
+    blocks = aligned((lanes.shape[1], lanes.shape[0], LANES), lanes.dtype)
+    blocks[:] = lanes.transpose(1, 0, 2)
+    return blocks
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,7 @@ def find_factors(job: Job, members: np.ndarray, runner: Runner) -> np.ndarray:
     rows = len(job.space.points)
     # Like subspaces go in one unit, in whatever order they were given.
     order = np.lexsort(members[:, job.lattice.order[::-1]].T)
-    step = max(1, subspaces_per_unit(rows) // 4)
+    step = subspaces_per_unit(job.space.points)
     parts = [order[start : start + step] for start in range(0, len(order), step)]
     chunks = (members[part] for part in parts)
     factors = np.empty((len(members), rows))
@@ -68,6 +68,6 @@ def find_strongest(job: Job, runner: Runner) -> Strongest:
 
 
 def _over_lattice(work: units.FamilyWork, job: Job, runner: Runner) -> Iterator[Arrays]:
-    families = job.lattice.families(subspaces_per_unit(len(job.space.points)))
+    families = job.lattice.families(subspaces_per_unit(job.space.points))
     runner.claim(work.__name__, job)
     return runner.map(_STAGE, work, job, families, job.lattice.count, job.lattice.count())

@@ -1,20 +1,20 @@
 """Neighbourhoods in one subspace, by searching a tree."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from oddrows.subspaces.compiling import inner_kernel, kernel
-from oddrows.subspaces.distances import axis_distances, kth_distance, real_lanes
+from oddrows.subspaces.distances import block_distances, copy_point, kth_distance, real_lanes
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points
-from oddrows.subspaces.tree import Tree, build_tree
+from oddrows.subspaces.tree import Tree, box_distances, build_tree
 from oddrows.subspaces.vectors import (
     LANES,
     bits,
     get,
+    lane_sum,
     larger,
-    like,
     lowest_bit,
     padded,
     put,
@@ -38,196 +38,160 @@ def search_neighbourhoods(
     return ListedNeighbourhoods(search, -(-len(positions) // step), points.weights)
 
 
+class _Hits(NamedTuple):
+    """Room for the points within a radius: flat, and the same memory as vectors."""
+
+    positions: np.ndarray
+    distances: np.ndarray
+    weights: np.ndarray
+    distance_vectors: np.ndarray
+    weight_vectors: np.ndarray
+
+
+class _Walk(NamedTuple):
+    """Room for one query: its point, the nodes left to visit, and the leaves of one node."""
+
+    own: np.ndarray
+    stack: np.ndarray
+    leaf_bits: np.ndarray
+    leaf_distances: np.ndarray
+
+
 def _search_block(
     tree: Tree, points: Points, positions: np.ndarray, k: int, k_distances: np.ndarray
 ) -> Lists:
     kind = tree.values.dtype
-    starts = np.zeros(len(positions) + 1, np.int64)
-    others, distances = np.empty(0, np.int32), np.empty(0, kind)
-    hits = np.empty(padded(len(points)) + LANES, np.int32)
-    hit_distances, hit_weights = np.empty((2, len(hits)), kind)
-    scratch = (
-        hits,
-        hit_distances,
-        hit_weights,
-        hit_distances.reshape(-1, LANES),
-        hit_weights.reshape(-1, LANES),
+    flat = np.empty((2, padded(len(points))), kind)
+    hits = _Hits(np.empty(flat.shape[1], np.int32), *flat, *flat.reshape(2, -1, LANES))
+    walk = _Walk(
+        np.empty(len(points.spans), kind),
         np.empty(LANES * len(tree.children), np.int64),
-        np.empty((1, LANES), kind),
+        np.empty(LANES, np.int64),
+        np.empty((LANES, LANES), kind),
+    )
+    starts = np.zeros(len(positions) + 1, np.int64)
+    found = Lists(
+        tree.order[positions].astype(np.int64), starts, np.empty(0, np.int32), np.empty(0, kind)
     )
     done = 0
     while done < len(positions):
         # Ties have no bound, so the kernel returns when it is short of room.
-        room = 2 * len(others) + 2 * (k + 1) * len(positions)
-        others.resize(room, refcheck=False)
-        distances.resize(room, refcheck=False)
-        done = _search(
-            *tree,
-            points.numeric,
-            points.mismatch,
-            k + 1,
-            *scratch,
-            positions,
-            done,
-            starts,
-            others,
-            distances,
-            k_distances,
-        )
-    others.resize(starts[-1], refcheck=False)
-    distances.resize(starts[-1], refcheck=False)
-    return Lists(tree.order[positions].astype(np.int64), starts, others, distances)
+        found.resize(2 * len(found.others) + (k + 2) * len(positions))
+        done = _search(tree, k + 1, hits, walk, positions, done, found, k_distances)
+    found.resize(starts[-1])
+    return found
 
 
 @kernel
 def _search(
-    order: np.ndarray,
-    values: np.ndarray,
-    weights: np.ndarray,
-    lows: np.ndarray,
-    highs: np.ndarray,
-    first_nodes: np.ndarray,
-    children: np.ndarray,
-    numeric: np.ndarray,
-    mismatch: int,
+    tree: Tree,
     wanted: int,
-    hits: np.ndarray,
-    hit_distances: np.ndarray,
-    hit_weights: np.ndarray,
-    distance_vectors: np.ndarray,
-    weight_vectors: np.ndarray,
-    stack: np.ndarray,
-    leaf_distances: np.ndarray,
+    hits: _Hits,
+    walk: _Walk,
     positions: np.ndarray,
     done: int,
-    starts: np.ndarray,
-    others: np.ndarray,
-    distances: np.ndarray,
+    lists: Lists,
     k_distances: np.ndarray,
 ) -> int:
     """Collect every point within a guessed radius; widen the guess until it holds enough.
 
-    Queries come in the tree's order, so the last k-distance is a good guess, and no heap is needed.
+    A k-distance goes with the mean distance within the point's leaf. Queries come in the tree's
+    order, so the recent ratio of the two makes a good guess, and no heap is needed.
     """
-    axes = len(numeric)
-    largest = np.iinfo(values.dtype).max
-    guess = 0
+    margin = 0.8 / (len(walk.own) + 1)
+    largest = np.iinfo(tree.values.dtype).max
+    ratio = 1.0
     for index in range(done, len(positions)):
-        leaf, lane = positions[index] >> 5, positions[index] & 31
-        radius = guess + guess // (axes + 1)
-        growth = radius // (axes + 1) + 1
+        copy_point(tree.values, positions[index], walk.own)
+        leaf = positions[index] >> 5
+        apart, _ = block_distances(tree.values, leaf, walk.own, tree.numbers, tree.mismatch)
+        sparseness = (lane_sum(apart) + 1) / LANES
+        usual = min(ratio * sparseness, float(largest // 2))
+        radius = int(usual * (1 + margin) + 0.5)
+        growth = int(usual * margin) + 1
         while True:
-            radius = smaller(radius, largest)
-            found = weight = 0
-            crowded = 4 * wanted + LANES
-            stack[0], waiting = len(children) - 1, 1
-            while waiting:
-                waiting -= 1
-                level, node = get(stack, waiting) & 15, get(stack, waiting) >> 4
-                box = first_nodes[level] + node
-                nearest = _box_distances(values, leaf, lane, lows, highs, box, numeric, mismatch)
-                close = bits(nearest <= radius) & real_lanes(children[level], node)
-                while close:
-                    child = node * LANES + lowest_bit(close)
-                    close &= close - 1
-                    if level:
-                        put(stack, waiting, child << 4 | level - 1)
-                        waiting += 1
-                        continue
-                    apart = _leaf_distances(values, leaf, lane, child, numeric, mismatch)
-                    near = bits(apart <= radius) & real_lanes(len(order), child)
-                    put(leaf_distances, 0, apart)
-                    while near:
-                        hit = child * LANES + lowest_bit(near)
-                        near &= near - 1
-                        put(hits, found, hit)
-                        put(hit_distances, found, leaf_distances[0, hit & 31])
-                        put(hit_weights, found, get(weights, hit))
-                        weight += get(weights, hit)
-                        found += 1
-                    if found > crowded:
-                        radius, found = _keep_nearest(
-                            hits, hit_distances, hit_weights, distance_vectors, weight_vectors,
-                            found, wanted, radius, radius >> 1,
-                        )  # fmt: skip
-                        crowded = larger(crowded, 2 * found)
+            radius, found, weight = _collect(tree, wanted, hits, walk, smaller(radius, largest))
             if weight >= wanted:
                 break
-            radius += growth
+            radius += growth * (1 + (2 * weight < wanted))
             growth *= 2
-        guess, found = _keep_nearest(
-            hits, hit_distances, hit_weights, distance_vectors, weight_vectors,
-            found, wanted, radius, guess,
-        )  # fmt: skip
-        start = starts[index]
-        if start + found > len(others):
+        radius, found = _keep_nearest(hits, found, wanted, radius, int(usual + 0.5))
+        ratio += (min(radius / sparseness, 2 * ratio + 0.1) - ratio) / 4
+        start = lists.starts[index]
+        if start + found > len(lists.others):
             return index
         for entry in range(found):
-            put(others, start + entry, get(order, get(hits, entry)))
-            put(distances, start + entry, get(hit_distances, entry))
-        starts[index + 1] = start + found
-        k_distances[order[positions[index]]] = guess
+            put(lists.others, start + entry, get(tree.order, get(hits.positions, entry)))
+            put(lists.distances, start + entry, get(hits.distances, entry))
+        lists.starts[index + 1] = start + found
+        k_distances[lists.points[index]] = radius
     return len(positions)
 
 
 @inner_kernel
-def _box_distances(
-    values: np.ndarray,
-    leaf: int,
-    lane: int,
-    lows: np.ndarray,
-    highs: np.ndarray,
-    node: int,
-    numeric: np.ndarray,
-    mismatch: int,
-) -> Any:
-    """From a point to the nearest place in the box of each of a node's children."""
-    axes = len(numeric)
-    total = like(values, 0)
-    for axis in range(axes):
-        own = values[leaf, axis, lane]
-        nearest = smaller(
-            larger(get(lows, node * axes + axis), own), get(highs, node * axes + axis)
-        )
-        total = total + axis_distances(nearest, own, get(numeric, axis), like(values, mismatch))
-    return total
+def _collect(
+    tree: Tree, wanted: int, hits: _Hits, walk: _Walk, radius: int
+) -> tuple[int, int, int]:
+    """Fill ``hits``. Returns the radius, shrunk if it held far too many; their count and weight."""
+    found = weight = 0
+    crowded = 4 * wanted + LANES
+    walk.stack[0], waiting = len(tree.children) - 1, 1
+    while waiting:
+        waiting -= 1
+        level, node = get(walk.stack, waiting) & 15, get(walk.stack, waiting) >> 4
+        nearest = box_distances(tree, tree.first_nodes[level] + node, walk.own)
+        close = bits(nearest <= radius) & real_lanes(tree.children[level], node)
+        hit_leaves = 0
+        while close:
+            lane = lowest_bit(close)
+            close &= close - 1
+            child = node * LANES + lane
+            if level:
+                put(walk.stack, waiting, child << 4 | level - 1)
+                waiting += 1
+                continue
+            apart, _ = block_distances(tree.values, child, walk.own, tree.numbers, tree.mismatch)
+            near = bits(apart <= radius) & real_lanes(len(tree.order), child)
+            put(walk.leaf_bits, lane, near)
+            put(walk.leaf_distances, lane, apart)
+            hit_leaves |= np.int64(near != 0) << lane
+        while hit_leaves:
+            leaf = lowest_bit(hit_leaves)
+            hit_leaves &= hit_leaves - 1
+            near = get(walk.leaf_bits, leaf)
+            while near:
+                lane = lowest_bit(near)
+                near &= near - 1
+                position = (node * LANES + leaf) * LANES + lane
+                put(hits.positions, found, position)
+                put(hits.distances, found, walk.leaf_distances[np.uint64(leaf), np.uint64(lane)])
+                put(hits.weights, found, get(tree.weights, position))
+                weight += get(tree.weights, position)
+                found += 1
+        if found > crowded:
+            radius, found = _keep_nearest(hits, found, wanted, radius, radius - (radius >> 2))
+            crowded = larger(crowded, 2 * found)
+    return radius, found, weight
 
 
 @inner_kernel
-def _leaf_distances(
-    values: np.ndarray, leaf: int, lane: int, other_leaf: int, numeric: np.ndarray, mismatch: int
-) -> Any:
-    axes = len(numeric)
-    total = like(values, 0)
-    for axis in range(axes):
-        theirs, own = get(values, other_leaf * axes + axis), values[leaf, axis, lane]
-        total = total + axis_distances(theirs, own, get(numeric, axis), like(values, mismatch))
-    return total
-
-
-@inner_kernel
-def _keep_nearest(
-    hits: np.ndarray,
-    distances: np.ndarray,
-    weights: np.ndarray,
-    distance_vectors: np.ndarray,
-    weight_vectors: np.ndarray,
-    found: int,
-    wanted: int,
-    radius: int,
-    guess: int,
-) -> tuple[int, int]:
+def _keep_nearest(hits: _Hits, found: int, wanted: int, radius: int, guess: int) -> tuple[int, int]:
     """Keep the hits within their k-th distance; returns it, and how many they are."""
     vectors = (found + LANES - 1) >> 5
     for entry in range(found, vectors * LANES):
-        put(distances, entry, 0)
-        put(weights, entry, 0)
-    radius = kth_distance(distance_vectors, weight_vectors, vectors, wanted, radius, guess)
+        put(hits.distances, entry, 0)
+        put(hits.weights, entry, 0)
+    radius = kth_distance(
+        hits.distance_vectors, hits.weight_vectors, vectors, wanted, radius, guess
+    )
     kept = 0
-    for entry in range(found):
-        distance = get(distances, entry)
-        put(hits, kept, get(hits, entry))
-        put(distances, kept, distance)
-        put(weights, kept, get(weights, entry))
-        kept += distance <= radius
+    for vector in range(vectors):
+        near = bits(get(hits.distance_vectors, vector) <= radius) & real_lanes(found, vector)
+        while near:
+            entry = vector * LANES + lowest_bit(near)
+            near &= near - 1
+            put(hits.positions, kept, get(hits.positions, entry))
+            put(hits.distances, kept, get(hits.distances, entry))
+            put(hits.weights, kept, get(hits.weights, entry))
+            kept += 1
     return radius, kept

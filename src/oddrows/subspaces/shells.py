@@ -9,10 +9,21 @@ from oddrows.subspaces.blocks import Remembered, points_per_block
 from oddrows.subspaces.candidates import CandidateSearch
 from oddrows.subspaces.compiling import inner_kernel, kernel
 from oddrows.subspaces.density import outlier_factors
-from oddrows.subspaces.distances import axis_distances
+from oddrows.subspaces.grid import MISMATCH
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points, in_lanes
-from oddrows.subspaces.vectors import LANES, bits, get, like, put, smaller, where
+from oddrows.subspaces.vectors import (
+    LANES,
+    aligned,
+    bits,
+    get,
+    like,
+    lowest_bit,
+    padded,
+    put,
+    smaller,
+    where,
+)
 
 _BYTE_VALUES = 256
 
@@ -28,8 +39,8 @@ def derive_factors(
     by_point = in_lanes(points.values.T, search.lane_type)
     for start in range(0, len(subspaces), LANES):
         members = in_lanes(subspaces[start : start + LANES].T, bool)[:, 0]
-        batch = _Batch(by_point, points.numeric, points.mismatch, _lane_table(points, members, k))
-        k_distances = np.empty((len(points), LANES), search.lane_type)
+        batch = _Batch(by_point, len(members), points.numbers, _lane_table(points, members, k))
+        k_distances = aligned((len(points), LANES), search.lane_type)
 
         def narrow(block: int, batch: _Batch = batch, out: np.ndarray = k_distances) -> Lists:
             queries, starts, others, radii = candidates[block]
@@ -40,9 +51,7 @@ def derive_factors(
                 np.empty((len(others), LANES), search.lane_type),
             )
             _narrow(*batch, search.capped_weights, k + 1, starts, others, radii, *kept, out)
-            # Shrunk in place, so that the budget counts what is really held.
-            kept.others.resize(kept.starts[-1], refcheck=False)
-            kept.distances.resize((kept.starts[-1], LANES), refcheck=False)
+            kept.resize(kept.starts[-1])
             return kept
 
         steps = np.where(members[points.numeric].any(axis=0), 1.0, points.mismatch)
@@ -52,8 +61,8 @@ def derive_factors(
 
 class _Batch(NamedTuple):
     by_point: np.ndarray
-    numeric: np.ndarray
-    mismatch: int
+    axes: int
+    numbers: int
     table: np.ndarray
 
 
@@ -64,11 +73,11 @@ def _lane_table(points: Points, members: np.ndarray, k: int) -> np.ndarray:
     axes and per set of them that differ, how many of those each lane keeps.
     """
     kind = points.lane_type(k)
-    if points.mismatch > 1:
+    if points.numbers:
         return -members.astype(kind)
-    whole_bytes = np.zeros((-(-len(members) // 8) * 8, LANES), kind)
+    whole_bytes = np.zeros((padded(len(members)), LANES), kind)
     whole_bytes[: len(members)] = members
-    table = np.zeros((len(whole_bytes) // 8 * _BYTE_VALUES, LANES), kind)
+    table = aligned((len(whole_bytes) // 8 * _BYTE_VALUES, LANES), kind)
     _count_kept_axes(whole_bytes, table)
     return table
 
@@ -77,6 +86,7 @@ def _lane_table(points: Points, members: np.ndarray, k: int) -> np.ndarray:
 def _count_kept_axes(members: np.ndarray, table: np.ndarray) -> None:
     for axis in range(len(members)):
         first, bit = axis // 8 * _BYTE_VALUES, 1 << axis % 8
+        put(table, first, 0)
         for lower in range(first, first + bit):
             put(table, lower + bit, get(table, lower) + get(members, axis))
 
@@ -84,37 +94,36 @@ def _count_kept_axes(members: np.ndarray, table: np.ndarray) -> None:
 @inner_kernel
 def _lane_distances(
     by_point: np.ndarray,
-    numeric: np.ndarray,
-    mismatch: int,
+    axes: int,
+    numbers: int,
     table: np.ndarray,
     point: int,
     other: int,
 ) -> Any:
     """The distance between two points in each lane's subspace."""
-    axes, words = len(numeric), by_point.shape[1]
+    words = by_point.shape[1]
     distance = like(table, 0)
-    if mismatch > 1:
+    if numbers:
         for axis in range(axes):
-            theirs = like(table, by_point[other, axis >> 5, axis & 31])
-            own = by_point[point, axis >> 5, axis & 31]
-            term = axis_distances(theirs, own, get(numeric, axis), like(table, mismatch))
-            distance = distance + (term & get(table, axis))
+            word, lane = np.uint64(axis >> 5), np.uint64(axis & 31)
+            term = abs(np.int64(by_point[other, word, lane]) - by_point[point, word, lane])
+            term = term if axis < numbers else MISMATCH * (term > 0)
+            distance = distance + (get(table, axis) & term)
         return distance
-    differing = 0
-    for byte in range((axes + 7) >> 3):
-        if byte & 3 == 0:
-            theirs = get(by_point, other * words + (byte >> 2))
-            differing = bits(theirs != get(by_point, point * words + (byte >> 2)))
-        distance = distance + get(table, byte * _BYTE_VALUES + (differing & 255))
-        differing >>= 8
+    for word in range(words):
+        theirs, own = get(by_point, other * words + word), get(by_point, point * words + word)
+        differing = bits(theirs != own)
+        for byte in range(4):
+            entry = (4 * word + byte) * _BYTE_VALUES + (differing >> 8 * byte & 255)
+            distance = distance + get(table, entry)
     return distance
 
 
 @kernel
 def _narrow(
     by_point: np.ndarray,
-    numeric: np.ndarray,
-    mismatch: int,
+    axes: int,
+    numbers: int,
     table: np.ndarray,
     weights: np.ndarray,
     wanted: int,
@@ -130,15 +139,15 @@ def _narrow(
     """Find each lane's k-distance by bisection, and keep the candidates within it in some lane."""
     starts[0] = 0
     for index in range(len(points)):
-        first = stop = starts[index]
-        point = points[index]
+        point, first = points[index], starts[index]
+        stop = first + candidate_starts[index + 1] - candidate_starts[index]
+        offset = candidate_starts[index] - first
+        for entry in range(first, stop):
+            other = get(candidates, entry + offset)
+            put(others, entry, other)
+            put(distances, entry, _lane_distances(by_point, axes, numbers, table, point, other))
         low, high = like(table, 0), like(table, radii[index])
-        for entry in range(candidate_starts[index], candidate_starts[index + 1]):
-            other = get(candidates, entry)
-            distance = _lane_distances(by_point, numeric, mismatch, table, point, other)
-            put(others, stop, other)
-            put(distances, stop, distance)
-            stop += bits(distance <= high) != 0
+        stop = _keep_within(high, others, distances, first, stop)
         while bits(low < high):
             middle = low + ((high - low) >> 1)
             within = like(table, 0)
@@ -147,20 +156,27 @@ def _narrow(
                 within = smaller(within + where(get(distances, entry) <= middle, weight, 0), wanted)
             enough = within >= wanted
             low, high = where(enough, low, middle + 1), where(enough, middle, high)
-            if bits(enough):
+            # Only a long bisection repays thinning the list on the way.
+            if numbers and bits(enough):
                 stop = _keep_within(high, others, distances, first, stop)
         put(k_distances, point, high)
-        starts[index + 1] = stop
+        starts[index + 1] = _keep_within(high, others, distances, first, stop)
 
 
 @inner_kernel
 def _keep_within(
     radii: Any, others: np.ndarray, distances: np.ndarray, first: int, stop: int
 ) -> int:
+    """Test 63 entries, then move them: a store whose place awaits a test stalls later loads."""
     kept = first
-    for entry in range(first, stop):
-        distance = get(distances, entry)
-        put(others, kept, get(others, entry))
-        put(distances, kept, distance)
-        kept += bits(distance <= radii) != 0
+    for start in range(first, stop, 63):
+        near = 0
+        for entry in range(smaller(start + 63, stop) - 1, start - 1, -1):
+            near = 2 * near + (bits(get(distances, entry) <= radii) != 0)
+        while near:
+            entry = start + lowest_bit(near)
+            near &= near - 1
+            put(others, kept, get(others, entry))
+            put(distances, kept, get(distances, entry))
+            kept += 1
     return kept

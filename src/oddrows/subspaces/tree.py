@@ -1,12 +1,12 @@
 """A tree of bounding boxes with 32 children to a node, so that one vector tests them all."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddrows.subspaces.compiling import inner_kernel, kernel
-from oddrows.subspaces.points import Points, in_lanes
-from oddrows.subspaces.vectors import LANES, get, put
+from oddrows.subspaces.points import Points, by_block, in_lanes
+from oddrows.subspaces.vectors import LANES, gap, get, larger, like, put, smaller, where
 
 _SAMPLES = 16
 
@@ -26,6 +26,8 @@ class Tree(NamedTuple):
     first_nodes: np.ndarray
     children: np.ndarray
     """Per level: where its nodes begin, and how many children they have in all."""
+    numbers: int
+    mismatch: int
 
 
 def build_tree(points: Points, k: int) -> Tree:
@@ -33,7 +35,7 @@ def build_tree(points: Points, k: int) -> Tree:
     order = np.arange(len(points), dtype=np.int32)
     values = points.values.astype(kind)
     # Collapsed points come sorted, which already suits categories and a single number.
-    if points.numeric.any() and len(points.spans) > 1:
+    if points.numbers and len(points.spans) > 1:
         keys = np.empty(len(points), np.int64)
         _order_by_halving(values, points.spans, points.numeric, points.mismatch, k, order, keys)
         values = values.take(order, axis=1)
@@ -46,17 +48,29 @@ def build_tree(points: Points, k: int) -> Tree:
         highs.append(high)
     return Tree(
         order,
-        _by_node([leaves]),
+        by_block(leaves),
         np.minimum(points.weights[order], k + 1).astype(kind),
-        _by_node(lows),
-        _by_node(highs),
+        by_block(np.hstack(lows)),
+        by_block(np.hstack(highs)),
         np.cumsum([0, *(level.shape[1] for level in lows[:-1])]),
         np.array(children),
+        points.numbers,
+        points.mismatch,
     )
 
 
-def _by_node(levels: list[np.ndarray]) -> np.ndarray:
-    return np.ascontiguousarray(np.concatenate(levels, axis=1).transpose(1, 0, 2))
+@inner_kernel
+def box_distances(tree: Tree, node: int, own: np.ndarray) -> Any:
+    """From a point to the nearest place in the box of each of a node's children."""
+    total = like(tree.values, 0)
+    for axis in range(len(own)):
+        place, corner = get(own, axis), node * len(own) + axis
+        nearest = smaller(larger(get(tree.lows, corner), place), get(tree.highs, corner))
+        if axis < tree.numbers:
+            total = total + gap(nearest, place)
+        else:
+            total = total + where(nearest != place, like(tree.values, tree.mismatch), 0)
+    return total
 
 
 @kernel

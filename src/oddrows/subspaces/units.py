@@ -92,9 +92,8 @@ class _Distinct:
 
     def __init__(self, job: Job, members: np.ndarray) -> None:
         self._job = job
-        self._axes = np.argsort(
-            np.argsort(job.lattice.order)[job.space.column_of_axis], stable=True
-        )
+        turns = np.argsort(job.lattice.order)[job.space.column_of_axis]
+        self._axes = np.lexsort((turns, ~job.space.points.numeric))
         self._members = members[:, job.space.column_of_axis[self._axes]]
         packed = np.packbits(np.pad(self._members, ((0, 0), (0, 1))), axis=1)
         _, self.firsts, self.number_of, self.copies = np.unique(

@@ -6,21 +6,31 @@ what they mean. Both sides of an operator have one type: a scalar is converted t
 a single subspace and a batch of them. Nothing here checks bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 32
+_CACHE_LINE = 64
 
 
 def padded(count: int) -> int:
     """The next multiple of the number of lanes."""
     return -(-count // LANES) * LANES
+
+
+def aligned(shape: tuple[int, ...], kind: Any) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no load straddles two."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, kind, raw, -raw.ctypes.data % _CACHE_LINE)
 
 
 class Vector(types.Type):
@@ -108,6 +118,7 @@ _define_operator(operator.rshift, "lshr")
 _define_operator(operator.le, "<=")
 _define_operator(operator.lt, "<")
 _define_operator(operator.ge, ">=")
+_define_operator(operator.eq, "==")
 _define_operator(operator.ne, "!=")
 
 
@@ -201,10 +212,10 @@ def gap(_typing: Any, vector: Any, number: Any) -> Any:
     return vector(vector, number), emit
 
 
-def _reduction(name: str, least_bits: int) -> Any:
+def _reduction(name: str, widening: int) -> Any:
     @intrinsic
     def reduction(_typing: Any, vector: Any) -> Any:
-        width = max(vector.dtype.bitwidth, least_bits)
+        width = min(vector.dtype.bitwidth * widening, 64)
         wide = Vector(types.Integer.from_bitwidth(width, signed=False))
 
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -218,9 +229,9 @@ def _reduction(name: str, least_bits: int) -> Any:
     return reduction
 
 
-lane_sum = _reduction("add", least_bits=32)
-lane_max = _reduction("umax", least_bits=8)
-lane_min = _reduction("umin", least_bits=8)
+lane_sum = _reduction("add", widening=2)
+lane_max = _reduction("umax", widening=1)
+lane_min = _reduction("umin", widening=1)
 
 
 @intrinsic
