@@ -1,0 +1,48 @@
+"""Tables as scikit-learn estimators receive them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from oddrows.tables.frames import as_table
+from oddrows.tables.table import Table
+
+
+def has_names(data: Any) -> bool:
+    # A path counts, so that it gets the advice to read it first.
+    return hasattr(data, "columns") or isinstance(data, Mapping | str)
+
+
+def table_to_fit(estimator: BaseEstimator, data: Any) -> Table:
+    return _table(estimator, data, reset=True)
+
+
+def table_to_judge(
+    estimator: BaseEstimator, data: Any, columns: tuple[str, ...], is_named: bool
+) -> Table:
+    """New rows. Their columns match the fitted ``columns`` by position where either lacks names."""
+    table = _table(estimator, data, reset=False)
+    if (has_names(data) and is_named) or len(table.columns) != len(columns):
+        return table
+    cells = pl.DataFrame(dict(zip(columns, table.cells, strict=True)))
+    return Table(cells, table.lines, table.source)
+
+
+def note_columns(estimator: BaseEstimator, columns: tuple[str, ...], is_named: bool) -> None:
+    """Set the attributes by which scikit-learn knows the fitted columns."""
+    estimator.n_features_in_ = len(columns)
+    if is_named:
+        estimator.feature_names_in_ = np.array(columns, dtype=object)
+
+
+def _table(estimator: BaseEstimator, data: Any, reset: bool) -> Table:
+    if has_names(data):
+        return as_table(data)
+    if isinstance(data, list | tuple):  # As objects, so that numbers do not become text.
+        data = np.array(data, dtype=object)
+    checks = {"dtype": None, "ensure_all_finite": False, "ensure_min_samples": 1 + reset}
+    return as_table(validate_data(estimator, data, reset=reset, **checks))

@@ -1,0 +1,130 @@
+"""One row under the magnifying glass."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddrows.api.summary import Line, finding_lines, place, wrapped
+from oddrows.errors import InputError
+from oddrows.findings.frames import findings_frame
+from oddrows.findings.oddest import oddest_subspaces
+from oddrows.findings.outcome import Outcome
+from oddrows.findings.phrases import quoted
+from oddrows.findings.ranking import Ranking
+from oddrows.findings.typical import rows_like
+from oddrows.tables.frames import frame_like
+from oddrows.tables.wording import shortened
+
+_SUBSPACES_SHOWN = 5
+
+
+def check_row(row: object, rows: int, first_row: int) -> None:
+    if not isinstance(row, Integral) or not first_row <= int(row) < rows + first_row:
+        raise InputError(
+            f"there is no row {row}: rows run from {first_row} to {rows + first_row - 1}"
+        )
+
+
+class Explanation:
+    """Why a row is or is not odd. Print it, or read its frames."""
+
+    def __init__(self, outcome: Outcome, ranking: Ranking, row: int, like: Any) -> None:
+        check_row(row, len(outcome.encoded), first_row=0)
+        self.row, self._outcome, self._like = int(row), outcome, like
+        self._findings = outcome.findings.of_row(self.row)
+        self._accepted = outcome.accepted_findings.of_row(self.row)
+        self._candidate = None if self._findings or self._accepted else outcome.candidate(self.row)
+        leads = [*self._findings, *self._accepted, *filter(None, [self._candidate])]
+        hints = [finding.columns for finding in leads]
+        self._oddest = oddest_subspaces(ranking, outcome.encoded, self.row, hints, outcome.fitted)
+        self._typical = rows_like(outcome, self.row, leads[0] if leads else None)
+        self._marked = {column for finding in self._findings for column in finding.marked}
+        self._names = [column.name for column in outcome.encoded.schema.columns]
+
+    @property
+    def findings(self) -> Any:
+        """The row's findings, with the columns of ``result.findings``; empty if not flagged."""
+        return frame_like(self._like, findings_frame(self._findings, self._outcome.encoded.schema))
+
+    @property
+    def subspaces(self) -> Any:
+        """The sets of ``columns`` in which the row is oddest, each with its exact ``lof``."""
+        lines = {
+            "columns": [
+                [self._names[at] for at in columns] for columns, _ in self._oddest.subspaces
+            ],
+            "lof": [float(lof) for _, lof in self._oddest.subspaces],
+        }
+        types = {"columns": pl.List(pl.String), "lof": pl.Float64()}
+        return frame_like(self._like, pl.DataFrame(lines, schema=types))
+
+    @property
+    def typical_rows(self) -> Any:
+        """Ordinary rows that resemble this one: their position, then the analysed columns."""
+        cells, name = self._outcome.table.cells[self._names][self._typical], "row"
+        while name in self._names:
+            name += "_"
+        return frame_like(self._like, cells.insert_column(0, pl.Series(name, self._typical)))
+
+    def __repr__(self) -> str:
+        return "\n".join(line.text for line in self._lines(first_row=0))
+
+    def _lines(self, first_row: int, width: int = 80) -> Iterator[Line]:
+        outcome, score = self._outcome, self._outcome.scores[self.row]
+        state = "is odd" if self._findings else "is not flagged"
+        where = place(outcome.table, outcome.encoded.schema.id_column, self.row, first_row)
+        yield from wrapped(f"Row {where} {state}.", width, style="bold")
+        share = np.floor(1000 * np.mean(outcome.scores < score)) / 10
+        yield Line(f"Overall it is more unusual than {share:g}% of the rows (score {score:.3g}).")
+        sections = [
+            ("", self._findings),
+            ("Accepted:", self._accepted),
+            ("The closest to a finding, which chance explains:", [self._candidate]),
+        ]
+        for heading, findings in sections:
+            if heading and any(findings):
+                yield from (Line(), Line(heading))
+            for finding in filter(None, findings):
+                yield Line()
+                yield from finding_lines(outcome, finding, None, width, "- ")
+        yield from self._subspace_lines(width)
+        yield from self._comparison_lines(first_row, width)
+
+    def _subspace_lines(self, width: int) -> Iterator[Line]:
+        if not self._oddest.subspaces:
+            return
+        yield Line()
+        heading = (
+            f"Where it stands apart most (local outlier factor, k = {self._oddest.k}; 1 is usual):"
+        )
+        yield from wrapped(heading, width)
+        for columns, lof in self._oddest.subspaces[:_SUBSPACES_SHOWN]:
+            names = ", ".join(quoted(self._names[at]) for at in columns)
+            yield from wrapped(names, width, f"{lof:10,.1f}  ", " " * 12)
+        yield from wrapped(self._oddest.note, width, style="dim")
+
+    def _comparison_lines(self, first_row: int, width: int) -> Iterator[Line]:
+        """The row beside typical ones, a column of the table to a line."""
+        rows = [self.row, *self._typical.tolist()]
+        grid = [["", *(f"row {row + first_row}" for row in rows)]]
+        for position, name in enumerate(self._names):
+            cells = [_plain(text) or "-" for text in self._outcome.table.text(name, rows)]
+            grid.append([f"{'*' if position in self._marked else ' '} {_plain(name)}", *cells])
+        widths = [max(len(line[at]) for line in grid) for at in range(len(rows) + 1)]
+        while sum(widths) + 2 * len(rows) > width and max(widths) > 8:
+            widths[widths.index(max(widths))] -= 1
+        yield Line()
+        heading = "The row beside ordinary rows like it" if len(rows) > 1 else "The row"
+        yield Line(f"{heading}{' (* marks the odd cells)' * bool(self._marked)}:")
+        for line in grid:
+            cells = [
+                shortened(text, most).ljust(most) for text, most in zip(line, widths, strict=True)
+            ]
+            yield Line("  ".join(cells).rstrip(), "bold" if line[0].startswith("*") else "plain")
+
+
+def _plain(text: str) -> str:
+    return text if text.isprintable() else quoted(text)

@@ -1,0 +1,48 @@
+"""The verdicts of a trained model, as ``oddrows score`` accepts, writes and prints them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from oddrows.api.summary import Line, place, wrapped
+from oddrows.findings.accepting import Accepted, matching
+from oddrows.findings.frames import output_names
+from oddrows.findings.phrases import counted
+from oddrows.tables.table import Table
+from oddrows.tables.writing import write_frames
+
+
+def without_accepted(judged: pl.DataFrame, table: Table, accepted: list[Accepted]) -> pl.DataFrame:
+    """Unflag the rows that have all the values of a line."""
+    flagged = judged["flagged"].to_numpy().copy()
+    rows = np.flatnonzero(flagged)
+    for _, which in matching(accepted, table, rows):
+        flagged[rows[which]] = False
+    return judged.with_columns(flagged=pl.Series(flagged))
+
+
+def write_judged(path: Path, judged: pl.DataFrame, table: Table, id_column: str | None) -> None:
+    names = output_names(table, judged.columns)
+    if id_column in names:
+        judged = judged.with_columns(table.cells[id_column].alias(names[id_column]))
+    write_frames(path, [judged])
+
+
+def judged_lines(
+    judged: pl.DataFrame, table: Table, id_column: str | None, top: int, width: int
+) -> Iterator[Line]:
+    flagged = judged.filter("flagged").sort(
+        "score", "novelty", descending=True, maintain_order=True
+    )
+    if flagged.is_empty():
+        yield Line(f"Nothing odd found in {counted(len(table))}.", "bold")
+        return
+    yield Line(f"{len(flagged):,} of {counted(len(table))} flagged.", "bold")
+    for row, reason in flagged.head(top).select("row", "reason").iter_rows():
+        yield Line()
+        yield from wrapped(f"row {place(table, id_column, row - 1, 1)}", width, style="bold")
+        yield from wrapped(reason, width, "  ", "  ")
+    if len(flagged) > top:
+        yield from (Line(), Line(f"{counted(len(flagged) - top, 'more row')} not shown."))

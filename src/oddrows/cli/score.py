@@ -1,0 +1,90 @@
+"""``oddrows score``."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from oddrows.cli.console import describe_input, note, notes
+from oddrows.cli.options import TableOptions, table_options
+from oddrows.cli.results import ResultOptions, result_options, show_lines, text_width
+from oddrows.errors import InputError
+
+if TYPE_CHECKING:
+    from oddrows.findings.accepting import Accepted
+    from oddrows.tables.schema import Schema
+    from oddrows.tables.table import Table
+
+
+@click.command("score")
+@click.argument("model_file", metavar="MODEL")
+@click.argument("file")
+@result_options
+@table_options
+def command(model_file: str, file: str, wanted: ResultOptions, options: TableOptions) -> None:
+    """Judge the rows of FILE with a MODEL from `scan --save` or `train`.
+
+    Columns match by name, and each row is judged on its own.
+    """
+    from oddrows.api.scan import ScanModel
+    from oddrows.api.storage import load
+    from oddrows.tables.writing import check_format
+
+    accepted = wanted.prepare([model_file, file])
+    model = load(model_file)
+    if hasattr(model, "model_"):
+        if model.contamination != "auto":
+            note("The command flags findings only; `predict` also applies the contamination.")
+        model = model.model_
+    is_scan = isinstance(model, ScanModel)
+    if not (is_scan or hasattr(model, "judge")):
+        raise InputError(f"{model_file} holds a {type(model).__name__}, which flags no rows")
+    if not is_scan and (wanted.report or wanted.write_accept):
+        raise InputError("--report and --write-accept need a model from `scan --save`")
+    table = options.read(file)
+    check_format(wanted.out, len(table))
+    schema = _schema_for(table, model.patterns.schema if is_scan else model.schema_, options)
+    describe_input(table)
+    (_by_scan if is_scan else _by_classifier)(model, table, schema, accepted, wanted)
+
+
+def _schema_for(table: "Table", schema: "Schema", options: TableOptions) -> "Schema":
+    """The model's schema, with the id to show. The other options may only agree with it."""
+    from oddrows.tables.kinds import KIND_OF_TYPE
+
+    kinds = {column.name: column.kind for column in schema.columns}
+    asked = {name: KIND_OF_TYPE.get(kind) for name, kind in options.types.items()}
+    asked |= dict.fromkeys(options.ignore)
+    table.positions([*asked, *filter(None, [options.id_column])])
+    for name, kind in asked.items():
+        if kinds.get(name, kind) != kind:
+            raise InputError(
+                f"the model uses {name!r} as a {kinds[name]}; to change that, fit it again"
+            )
+    left_out = schema.left_out | dict.fromkeys(options.ignore, "ignored")
+    if options.id_column and options.id_column not in kinds:
+        left_out[options.id_column] = "the id"
+    return replace(schema, left_out=left_out, id_column=options.id_column or schema.id_column)
+
+
+def _by_scan(
+    model: Any, table: "Table", schema: "Schema", accepted: list["Accepted"], wanted: ResultOptions
+) -> None:
+    from oddrows.subspaces.running import Runner
+    from oddrows.tables.encoding import encode_like
+
+    encoded = encode_like(table, schema)
+    notes(encoded.notes)
+    wanted.deliver(model._scan_encoded(table, encoded, accepted, Runner()))
+
+
+def _by_classifier(
+    model: Any, table: "Table", schema: "Schema", accepted: list["Accepted"], wanted: ResultOptions
+) -> None:
+    from oddrows.api.judged import judged_lines, without_accepted, write_judged
+
+    judged = without_accepted(model.judge(table), table, accepted)
+    if wanted.out:
+        write_judged(wanted.out, judged, table, schema.id_column)
+    show_lines(judged_lines(judged, table, schema.id_column, wanted.top, text_width()))
+    wanted.finish(bool(judged["flagged"].any()))

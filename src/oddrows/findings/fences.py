@@ -1,0 +1,99 @@
+"""Fences: where the ordinary values of a number end, in the whole table or in a context."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrows.findings.ledger import Ledger, record
+from oddrows.findings.records import Records, check_array, check_range, run_starts
+from oddrows.findings.rules import level_slots
+from oddrows.findings.tails import gap_evidence
+from oddrows.subspaces.compiling import kernel
+
+WHOLE_TABLE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Fences(Records):
+    """Fences, grouped by target and context view."""
+
+    target: np.ndarray
+    """A column's position; past the last column, the residual of a relation."""
+    context: np.ndarray
+    """A view, or WHOLE_TABLE."""
+    level: np.ndarray
+    side: np.ndarray
+    """1 for the high side, -1 for the low one."""
+    rows: np.ndarray
+    beyond: np.ndarray
+    """How many of the context's rows lie past the anchor."""
+    anchor: np.ndarray
+    """The last ordinary value."""
+    opposite: np.ndarray
+    """The context's last value on the other side."""
+    nearest: np.ndarray
+    farthest: np.ndarray
+    """The range of the rows past the anchor."""
+    curve: np.ndarray
+    """From a value to its strength: where gaps start (times ``side``); the reach, bend, weight
+    and bar of ``gap_evidence``; what to subtract from that; the greatest strength."""
+
+    @classmethod
+    def none(cls) -> "Fences":
+        return cls(*[np.empty(0, np.int64)] * 6, *[np.empty(0)] * 4, np.empty((0, 7)))
+
+    def check(self, sizes: np.ndarray, targets: int) -> None:
+        for array, model in zip(self.arrays(), self.none().arrays(), strict=True):
+            check_array(array, model.dtype.type, (len(self), *model.shape[1:]))
+        check_range(self.target, targets)
+        check_range(self.context, len(sizes), WHOLE_TABLE)
+        check_range(self.level, np.append(sizes, 1)[self.context])
+        check_range(np.abs(self.side), 2, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class FenceIndex:
+    """One target's fences, laid out for looking rows up."""
+
+    target: int
+    arrays: tuple[np.ndarray, ...]
+
+    @classmethod
+    def of(cls, fences: Fences, entries: np.ndarray, sizes: np.ndarray) -> "FenceIndex":
+        starts = run_starts(fences.context)
+        contexts = fences.context[starts[:-1]]
+        # Each level has two slots, the low side first.
+        places = 2 * fences.level + (fences.side > 0)
+        offsets, slots = level_slots(starts, places, 2 * np.append(sizes, 1)[contexts] + 1)
+        limits = np.append(fences.curve[:, 0], np.inf)[slots]
+        arrays = (contexts, offsets, slots, limits, fences.curve, entries)
+        return cls(int(fences.target[0]), arrays)
+
+    def judge(self, values: np.ndarray, levels: np.ndarray, ledger: Ledger) -> None:
+        _judge_fences(np.require(values, requirements="CW"), levels, *self.arrays, ledger)
+
+
+@kernel
+def _judge_fences(
+    values: np.ndarray,
+    levels: np.ndarray,
+    contexts: np.ndarray,
+    offsets: np.ndarray,
+    slots: np.ndarray,
+    limits: np.ndarray,
+    curves: np.ndarray,
+    entries: np.ndarray,
+    ledger: Ledger,
+) -> None:
+    for group in range(len(contexts)):
+        context, offset = levels[max(contexts[group], 0)], offsets[group]
+        stride = 0 if contexts[group] == WHOLE_TABLE else 2
+        for row in range(len(values)):
+            low = offset + stride * context[row]
+            is_high = values[row] > limits[np.uint64(low + 1)]
+            if is_high | (-values[row] > limits[np.uint64(low)]):
+                fence = slots[low + is_high]
+                curve = curves[fence]
+                gap = (values[row] if is_high else -values[row]) - curve[0]
+                evidence = gap_evidence(gap, curve[1], curve[2], curve[3], curve[4])
+                record(ledger, row, entries[fence], min(evidence - curve[5], curve[6]))

@@ -1,0 +1,71 @@
+"""The pieces that reasons are made of, in the table's own words."""
+
+import json
+import re
+
+import numpy as np
+
+from oddrows.findings.finding import Condition
+from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
+from oddrows.tables.display import format_value
+from oddrows.tables.schema import Column
+
+MISSING = "(missing)"
+
+_NEEDS_QUOTES = re.compile(r'^[\s(#"]|\s$|,| =|= ')
+
+
+def quoted(text: str) -> str:
+    """A name or value, in JSON's quotes wherever it could be misread or upset a terminal."""
+    if text and text.isprintable() and not _NEEDS_QUOTES.search(text):
+        return text
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def equation(column: Column, value: str) -> str:
+    return f"{quoted(column.name)} = {quoted(value) if value else MISSING}"
+
+
+def counted(count: int, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def about(expected: float) -> str:
+    """Two significant digits: a chance count deserves no more."""
+    return f"about {float(f'{expected:.2g}'):,.0f}"
+
+
+def span(column: Column, first: float, second: float) -> str:
+    low, high = (format_value(column, value) for value in sorted((first, second)))
+    return low if low == high else f"{low} to {high}"
+
+
+def range_condition(column: Column, position: int, first: float, second: float) -> Condition:
+    ends = span(column, first, second)
+    text = f"{quoted(column.name)} {'from' if ' to ' in ends else '='} {ends}"
+    return Condition(position, text, min(first, second), max(first, second))
+
+
+def any_other(column: Column, view: View) -> str:
+    """What to call the numbers that have no level of their own."""
+    spikes = [format_value(column, key) for key in np.sort(view.keys[np.isfinite(view.keys)])]
+    return f"not {' or '.join(spikes)}" if spikes else "filled in"
+
+
+def level_condition(column: Column, view: View, level: int) -> Condition:
+    key, name = float(view.keys[level]), quoted(column.name)
+    if view.kind == "category":
+        label = column.labels[int(key)]
+        text = equation(column, label) if label else f"{name} missing"
+        return Condition(view.column, text, key, key)
+    if key == ANY_OTHER:
+        spikes = tuple(view.keys[np.isfinite(view.keys)].tolist())
+        return Condition(view.column, f"{name} {any_other(column, view)}", -np.inf, np.inf, spikes)
+    if np.isnan(key) or key == UNREADABLE:
+        text = f"{name} {'missing' if np.isnan(key) else 'unreadable'}"
+        return Condition(view.column, text, np.nan, np.nan)
+    return range_condition(column, view.column, key, float(view.ends[level]))
+
+
+def with_context(context: tuple[Condition, ...]) -> str:
+    return f" with {' and '.join(condition.text for condition in context)}" if context else ""

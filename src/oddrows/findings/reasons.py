@@ -1,0 +1,250 @@
+"""Why a row meets an entry, in sentences whose counts a reader can check."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrows.findings.chance import as_surprise
+from oddrows.findings.fences import WHOLE_TABLE
+from oddrows.findings.finding import Condition, Finding, Kind
+from oddrows.findings.lone import Lone, missing_level, speller_of
+from oddrows.findings.patterns import Patterns
+from oddrows.findings.phrases import (
+    about,
+    any_other,
+    counted,
+    equation,
+    level_condition,
+    quoted,
+    range_condition,
+    span,
+    with_context,
+)
+from oddrows.findings.relations import Relation
+from oddrows.findings.spelling import Speller
+from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
+from oddrows.tables.display import format_value
+from oddrows.tables.schema import UNSEEN, Encoded
+from oddrows.tables.table import Table
+
+
+class _Why(NamedTuple):
+    kind: Kind
+    seen: int
+    expected: float | None
+    sentences: tuple[str, ...]
+    context: tuple[Condition, ...] = ()
+    usual: Condition | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Describer:
+    """Turns entries into findings. All counts are of the fitted table."""
+
+    patterns: Patterns
+    table: Table
+    encoded: Encoded
+    fitted: bool
+    _spellers: dict[int, Speller] = field(default_factory=dict)
+
+    def finding(self, entry: int, rows: np.ndarray, strength: float) -> Finding:
+        patterns, row = self.patterns, int(rows[0])
+        family = int(np.searchsorted(patterns.first_entries, entry, side="right")) - 1
+        describe = (self._lone, self._cell, self._rule, self._fence)[family]
+        why = describe(entry - int(patterns.first_entries[family]), row)
+        involved = patterns.entry_columns[entry].tolist()
+        columns, values, parts = tuple(sorted(set(involved))), [], []
+        for position in columns:
+            column, view = patterns.schema.columns[position], patterns.own_views[position]
+            if patterns.is_shared[entry] and view.is_other(self.encoded.values[position][row]):
+                values.append(f"({any_other(column, view)})")
+                parts.append(f"{quoted(column.name)} = {values[-1]}")
+            else:
+                values.append(self.cell_text(position, row))
+                parts.append(equation(column, values[-1]))
+        return Finding(
+            kind=why.kind,
+            columns=columns,
+            odd=involved[0],
+            values=tuple(values),
+            rows=rows,
+            seen=why.seen,
+            expected=why.expected,
+            surprise=float(as_surprise(strength)),
+            title=", ".join(parts),
+            sentences=why.sentences,
+            context=why.context,
+            usual=why.usual,
+        )
+
+    def cell_text(self, position: int, row: int) -> str:
+        column, value = self.patterns.schema.columns[position], self.encoded.values[position][row]
+        if column.kind == "category" and value != UNSEEN:
+            return column.labels[value]
+        if column.kind == "category" or self._is_unreadable(position, row):
+            return self.table.text(column.name, [row])[0]
+        return format_value(column, value)
+
+    def _is_unreadable(self, position: int, row: int) -> bool:
+        rows = self.encoded.unreadable.get(position, np.empty(0))
+        return row in rows[np.searchsorted(rows, row) :][:1]
+
+    def _level(self, view: View, row: int) -> int:
+        value = self.encoded.values[view.column][row]
+        if self._is_unreadable(view.column, row):
+            value = UNREADABLE
+        return view.level_of(ANY_OTHER if view.is_other(value) else value)
+
+    def _condition(self, view_index: int, level: int) -> Condition:
+        view = self.patterns.views[view_index]
+        return level_condition(self.patterns.schema.columns[view.column], view, level)
+
+    def _rows(self, count: int, verb: bool = False) -> str:
+        """``3 rows have``, or of new rows ``No fitted row has``."""
+        noun = "row" if self.fitted else "fitted row"
+        subject = counted(count, noun) if count else f"No {noun}"
+        return f"{subject} {'has' if count < 2 else 'have'}" if verb else subject
+
+    def _instead(
+        self, context: tuple[Condition, ...], rows: int, seen: int, usual: Condition, agreeing: int
+    ) -> str:
+        rows -= seen * self.fitted
+        group = f"{'other ' * self.fitted}{self._rows(rows)}{with_context(context)}"
+        if agreeing == rows:
+            return f"The {group} {'has' if rows == 1 else 'all have'} {usual.text}."
+        return f"Of the {group}, {agreeing:,} {'has' if agreeing == 1 else 'have'} {usual.text}."
+
+    def _cell(self, index: int, _row: int) -> _Why:
+        cells = self.patterns.cells
+        levels = dict(zip(cells.views[index].tolist(), cells.levels[index].tolist(), strict=True))
+        odd = int(cells.views[index, cells.odd[index]])
+        context = tuple(self._condition(*pair) for pair in levels.items() if pair[0] != odd)
+        usual, seen = self._condition(odd, cells.usual[index]), int(cells.seen[index])
+        expected = float(cells.expected[index])
+        count = f"{self._rows(seen, verb=True)} both, where {about(expected)} would by chance."
+        if len(levels) == 3:
+            count = (
+                f"{self._rows(seen, verb=True)} all three, where their pairs "
+                f"lead one to expect {about(expected)}."
+            )
+        rows, agreeing = int(cells.context_rows[index]), int(cells.usual_rows[index])
+        sentences = (count, self._instead(context, rows, seen, usual, agreeing))
+        return _Why("combination", seen, expected, sentences, context, usual)
+
+    def _rule(self, index: int, row: int) -> _Why:
+        rules = self.patterns.rules
+        view = self.patterns.views[rules.target[index]]
+        level = self._level(view, row)
+        overall = int(view.counts[level : level + 1].sum())
+        seen = self.patterns.exception_rows(index, level)
+        context = (self._condition(rules.context[index], rules.level[index]),)
+        usual = self._condition(rules.target[index], rules.usual[index])
+        rows, agreeing = int(rules.context_rows[index]), int(rules.usual_rows[index])
+        sentences = [self._instead(context, rows, seen, usual, agreeing)]
+        name = quoted(self.patterns.schema.columns[view.column].name)
+        is_rare = overall - seen < agreeing / 5
+        if is_rare and overall == seen * self.fitted:
+            sentences.append(f"No {'other' if self.fitted else 'fitted'} row has this {name}.")
+        elif is_rare:
+            sentences.append(f"In all, {self._rows(overall, verb=True)} this {name}.")
+        kind: Kind = "rare value" if is_rare else "combination"
+        expected = rows * overall / self.patterns.rows
+        return _Why(kind, seen, expected, tuple(sentences), context, usual)
+
+    def _lone(self, index: int, row: int) -> _Why:
+        view_index, kind = divmod(index, len(Lone))
+        view = self.patterns.views[view_index]
+        column, level = self.patterns.schema.columns[view.column], self._level(view, row)
+        seen = int(view.counts[level : level + 1].sum())
+        missing = missing_level(column, view)
+        if kind == Lone.UNREADABLE:
+            readable = int(view.counts[view.keys > UNREADABLE].sum())
+            sentence = f"This is not a {column.kind}; {self._rows(readable, verb=True)} one there."
+            usual = Condition(view.column, f"a {column.kind}", -np.inf, np.inf)
+            return _Why("unreadable", seen, None, (sentence,), usual=usual)
+        count = f"{self._rows(seen, verb=True)} this value."
+        if kind == Lone.MISSPELT:
+            if view_index not in self._spellers:
+                self._spellers[view_index] = speller_of(column, view)
+            text = self.cell_text(view.column, row)
+            meant = self._spellers[view_index].meant(text, max(seen, 1)) or 0
+            usual = self._condition(view_index, meant)
+            slip = (
+                f"It may be a slip: {self._rows(int(view.counts[meant]), verb=True)} {usual.text}."
+            )
+            return _Why("rare value", seen, None, (count, slip), usual=usual)
+        if kind == Lone.MISSING:
+            others = self._rows(self.patterns.rows - seen)
+            sentence = f"The {'other ' * bool(seen)}{others} all have a value there."
+            return _Why("rare value", seen, None, (sentence,))
+        commoner = np.flatnonzero((view.counts > 10 * seen) & (np.arange(len(view)) != missing))
+        labels = [
+            f"{quoted(column.labels[int(view.keys[at])])} ({view.counts[at]:,})"
+            for at in commoner[:3]
+        ]
+        more = f" and {len(commoner) - 3:,} more" if len(commoner) > 3 else ""
+        sentences = (count, f"The usual ones are {', '.join(labels)}{more}.")
+        return _Why("rare value", seen, None, sentences, usual=self._condition(view_index, 0))
+
+    def _fence(self, index: int, row: int) -> _Why:
+        fences, columns = self.patterns.fences, self.patterns.schema.columns
+        target, beyond = int(fences.target[index]), int(fences.beyond[index])
+        ends = float(fences.opposite[index]), float(fences.anchor[index])
+        outer = float(fences.nearest[index]), float(fences.farthest[index])
+        group = f"{'other ' * self.fitted}{self._rows(int(fences.rows[index]) - beyond)}"
+        if target >= len(columns):
+            relation = self.patterns.relations[target - len(columns)]
+            return self._relation(relation, row, group, ends, beyond)
+        context: tuple[Condition, ...] = ()
+        if fences.context[index] != WHOLE_TABLE:
+            context = (self._condition(fences.context[index], fences.level[index]),)
+        column, usual = columns[target], range_condition(columns[target], target, *ends)
+        have = "all have" if ends[0] == ends[1] else "have"
+        sentence = f"The {group}{with_context(context)} {have} {usual.text}"
+        more = beyond - self.fitted
+        if self.fitted and more == 1:
+            own = self.encoded.values[target][row]
+            sentence += f", with one more at {format_value(column, outer[int(own == outer[0])])}"
+        elif more > 0 and self.fitted:
+            sentence += f"; {beyond:,} rows, this among them, are at {span(column, *outer)}"
+        elif more > 0:
+            sentence += f", with {more:,} more at {span(column, *outer)}"
+        return _Why("extreme number", beyond, None, (f"{sentence}.",), context, usual)
+
+    def _relation(
+        self, relation: Relation, row: int, group: str, ends: tuple[float, float], beyond: int
+    ) -> _Why:
+        columns = [self.patterns.schema.columns[position] for position in relation.columns]
+        residual = float(relation.residuals(self.encoded.values, slice(row, row + 1))[0])
+        names = [quoted(column.name) for column in columns]
+        if relation.logs:
+            formula = (
+                f"{names[0]} / {names[1] if len(names) == 2 else f'({names[1]} * {names[2]})'}"
+            )
+        else:
+            formula = names[0] + "".join(map(_less, relation.weights, names[1:]))
+        # Rounding noise in an exact relation should read as 0 or 1.
+        size = 0.0 if relation.logs else max(abs(residual), *map(abs, ends))
+        own, low, high = (_rounded(x, relation.logs, size) for x in (residual, *sorted(ends)))
+        unit = " days" * (columns[0].kind == "date")
+        usual = f"is {low}" if low == high else f"is {low} to {high}"
+        sentence = f"Here {formula} is {own}{unit}; in the {group} it {usual}{unit}"
+        if (more := beyond - self.fitted) > 0:
+            sentence += f", with {more:,} more beyond"
+        return _Why("extreme number", beyond, None, (f"{sentence}.",))
+
+
+def _less(weight: float, name: str) -> str:
+    return (
+        f" {'-' if weight > 0 else '+'} {'' if abs(weight) == 1 else f'{abs(weight):g} * '}{name}"
+    )
+
+
+def _rounded(residual: float, logs: bool, size: float) -> str:
+    if logs:
+        residual = math.exp(min(residual, 700))
+    elif abs(residual) < 1e-9 * size:
+        residual = 0.0
+    return f"{residual:,.0f}" if 1e3 <= abs(residual) < 1e15 else f"{residual + 0.0:.4g}"

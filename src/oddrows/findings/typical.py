@@ -1,0 +1,49 @@
+"""Ordinary rows to put beside an odd one."""
+
+import numpy as np
+
+from oddrows.findings.finding import Finding
+from oddrows.findings.outcome import Outcome
+
+_MOST_CANDIDATES = 20_000
+
+
+def typical_rows(outcome: Outcome, finding: Finding, count: int = 3) -> np.ndarray:
+    """Rows like the finding's first that have its context and the usual value, closest first."""
+    return rows_like(outcome, int(finding.rows[0]), finding, count)
+
+
+def rows_like(outcome: Outcome, row: int, finding: Finding | None, count: int = 3) -> np.ndarray:
+    """The unflagged rows closest to ``row``, among those that show what ``finding`` expects.
+
+    Without a finding, they are taken from the less unusual half of the table.
+    """
+    values, fitting = outcome.encoded.values, ~outcome.flagged
+    fitting[row] = False
+    if finding is None:
+        fitting &= outcome.scores <= np.median(outcome.scores)
+    else:
+        fitting[finding.rows] = False
+        for condition in filter(None, (*finding.context, finding.usual)):
+            fitting &= condition.holds(values[condition.column])
+    candidates = np.flatnonzero(fitting)
+    candidates = candidates[:: len(candidates) // _MOST_CANDIDATES + 1]
+    distances = np.zeros(len(candidates))
+    for position, column in enumerate(outcome.encoded.schema.columns):
+        if finding is None or position != finding.odd:
+            weight = len(values) if finding and position in finding.columns else 1
+            own, others = values[position][row], values[position][candidates]
+            distances += weight * _differences(own, others, column.kind == "category")
+    return candidates[np.lexsort((outcome.scores[candidates], distances))[:count]]
+
+
+def _differences(own: float, others: np.ndarray, is_category: bool) -> np.ndarray:
+    """From 0 for the same value to 1 for one that is no closer than most."""
+    if is_category:
+        return others != own
+    if np.isnan(own):
+        return ~np.isnan(others)
+    with np.errstate(all="ignore"):
+        gaps = np.abs(others - own)
+        usual = np.median(gaps[gaps > 0]) if (gaps > 0).any() else 1.0
+        return np.nan_to_num(gaps / (gaps + usual), nan=1.0)
