@@ -10,10 +10,8 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.tables import limits
-from oddrows.tables.cells import PADDING, is_text, own_categorical, repeats
+from oddrows.tables.cells import PADDING, ROWS_WORTH_COMPACTING, is_text, own_categorical, repeats
 from oddrows.tables.wording import listed
-
-_ROWS_WORTH_COMPACTING = 20_000
 
 
 def distinct_names(written: Iterable[object]) -> tuple[list[str], tuple[str, ...]]:
@@ -51,7 +49,7 @@ def join_batches(source: str, batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
         limits.check_shape(source, rows, batch.width)
         texts = [cells for cells in batch if cells.dtype == pl.String]
         _check_lengths(source, texts)
-        if not frames and batch.height >= _ROWS_WORTH_COMPACTING:
+        if not frames and batch.height >= ROWS_WORTH_COMPACTING:
             compact = {cells.name: own_categorical() for cells in texts if repeats(cells)}
         frames.append(
             batch.cast({name: compact[name] for name in batch.columns if name in compact})

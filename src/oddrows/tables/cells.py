@@ -19,9 +19,10 @@ MISSING_MARKERS = frozenset(
 )
 """What stands for a missing number or date. Among other text these are values like any other."""
 
+ROWS_WORTH_COMPACTING = 10_000
+
 _SAMPLE_SIZE = 200
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
-_WORTH_GROUPING = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +96,8 @@ def repeats(cells: pl.Series) -> bool:
 
 def texts_of(cells: pl.Series) -> Texts:
     """The texts of a column, grouped unless it is long and grouping would gain nothing."""
-    if cells.dtype == pl.String and len(cells) > _WORTH_GROUPING and not repeats(cells[:20_000]):
+    is_long = len(cells) > 5 * ROWS_WORTH_COMPACTING
+    if cells.dtype == pl.String and is_long and not repeats(cells[: 2 * ROWS_WORTH_COMPACTING]):
         return Texts(_unpadded(cells), np.broadcast_to(1, len(cells)), slice(None))
     return distinct(cells)
 

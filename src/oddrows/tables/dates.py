@@ -108,19 +108,16 @@ def _parse_any(texts: pl.Series, style: Style) -> np.ndarray:
 
 def native_days(cells: pl.Series) -> np.ndarray:
     """Dates or timestamps that are not text, as days."""
-    return cells.dt.epoch("s").cast(pl.Float64).to_numpy() / SECONDS_PER_DAY
+    return np.divide(cells.dt.epoch("s").to_numpy(), SECONDS_PER_DAY)
 
 
 def _split(texts: pl.Series) -> tuple[pl.Series, pl.Series | None]:
-    start = texts.str.find(_TIME_START)
-    if start.null_count() == len(start):
+    times = texts.str.extract(f"{_TIME_START}.*$", 0)
+    if times.null_count() == len(times):
         return texts, None
-    sizes = texts.str.len_bytes()
-    tail = (sizes - start).fill_null(0)  # A time is ASCII, so its bytes count its characters.
-    times = texts.str.tail(tail)
-    if times.str.contains(r"\d[.,]\d").any():
-        times = times.str.replace(r"[.,]\d+", "")
-    return texts.str.head(texts.str.len_chars().cast(pl.Int64) - tail), times
+    times = times.fill_null("")
+    days = texts.to_frame().select(pl.first().str.strip_suffix(times)).to_series()
+    return days, times.str.replace(r"[.,]\d+", "")
 
 
 def _each(found: Texts, parse: Callable[[str], int | None]) -> np.ndarray:

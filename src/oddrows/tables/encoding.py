@@ -1,7 +1,7 @@
 """A table's cells as typed arrays."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from oddrows.tables.measures import read_measures
 from oddrows.tables.schema import Column, Encoded, Schema, Style
 from oddrows.tables.table import Table
 from oddrows.tables.threads import map_columns
-from oddrows.tables.typing_notes import doubt_error, typing_notes
+from oddrows.tables.typing_notes import doubt_error, new_table_notes, typing_notes
 from oddrows.tables.wording import listed
 
 _STAGE = "Typing columns"
@@ -94,7 +94,7 @@ def _guess_all(
 
 def encode_like(table: Table, schema: Schema) -> Encoded:
     """Read new rows the way the schema's own table was read, each row on its own."""
-    positions = match_columns(table, [column.name for column in schema.columns])
+    positions = _match_columns(table, [column.name for column in schema.columns])
 
     def read(pair: tuple[Column, int]) -> tuple[np.ndarray, np.ndarray]:
         column, cells = pair[0], table.cells.to_series(pair[1])
@@ -105,34 +105,25 @@ def encode_like(table: Table, schema: Schema) -> Encoded:
 
     pairs = list(zip(schema.columns, positions, strict=True))
     results = map_columns(_STAGE, read, pairs, len(table))
-    used = set(positions)
-    new = [
-        name
-        for position, name in enumerate(table.columns)
-        if position not in used and name not in schema.left_out
-    ]
-    return Encoded(
-        schema,
-        tuple(values for values, _ in results),
-        {at: rows for at, (_, rows) in enumerate(results) if len(rows)},
-        (f"Not in the model, so not looked at: {listed(new)}.",) if new else (),
-    )
+    unreadable = {at: rows for at, (_, rows) in enumerate(results) if len(rows)}
+    notes = new_table_notes(table, schema, positions, unreadable)
+    return Encoded(schema, tuple(values for values, _ in results), unreadable, notes)
 
 
-def match_columns(table: Table, names: Sequence[str]) -> list[int]:
+def _match_columns(table: Table, names: Sequence[str]) -> list[int]:
     """The position in ``table`` of each of a model's columns."""
-    positions = {name: position for position, name in enumerate(table.columns)}
+    exact = {name: position for position, name in enumerate(table.columns)}
+    positions = {name: exact[name] for name in names if name in exact}
+    for name in names:
+        with suppress(InputError):
+            if name not in exact and (at := table.positions([name])[0]) not in positions.values():
+                positions[name] = at
     if absent := [name for name in names if name not in positions]:
-        spare = [name for name in positions if name not in set(names)]
-        bare = {_bare(name) for name in absent}
-        renamed = [name for name in spare if _bare(name) in bare]
-        advice = f"; rename {listed(renamed)} to match" if renamed else ""
-        raise InputError(f"{table.source} lacks columns of the model: {listed(absent)}{advice}")
+        raise InputError(
+            f"{table.source} lacks {listed(absent)}, which the model needs; "
+            f"it has {listed(table.columns)}"
+        )
     return [positions[name] for name in names]
-
-
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def category_codes(table: Table, position: int) -> np.ndarray:

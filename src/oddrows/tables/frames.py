@@ -9,9 +9,10 @@ import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.tables.building import distinct_names, no_rows, plain_column, series_of
-from oddrows.tables.cells import is_categorical
+from oddrows.tables.cells import ROWS_WORTH_COMPACTING, is_categorical, own_categorical, repeats
 from oddrows.tables.limits import check_shape
 from oddrows.tables.table import Table
+from oddrows.tables.threads import map_columns
 
 _SOURCE = "the table"
 
@@ -110,7 +111,8 @@ def _of_arrow(data: Any) -> _Columns:
 def _of_pandas(data: Any) -> _Columns:
     declared = [at for at, dtype in enumerate(data.dtypes) if dtype.name == "category"]
     names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else name for name in data]
-    return names, [_of_pandas_column(cells) for _, cells in data.items()], declared
+    columns = [cells for _, cells in data.items()]
+    return names, map_columns("Reading", _of_pandas_column, columns, len(data)), declared
 
 
 def _of_pandas_column(cells: Any) -> pl.Series:
@@ -124,10 +126,20 @@ def _of_pandas_column(cells: Any) -> pl.Series:
     try:
         array = pa.array(cells, type=pa.large_string() if cells.dtype == object else None)
         if not isinstance(array.type, pa.BaseExtensionType):
-            return pl.Series(array)
+            return _compacted(array)
     except (pa.ArrowException, TypeError):
         pass  # Objects other than text, or a type that only pandas has.
     return series_of("", np.where(cells.isna(), None, cells.astype(object)).tolist())  # type: ignore[call-overload]
+
+
+def _compacted(array: Any) -> pl.Series:
+    """Long text that repeats is grouped by Arrow, which is faster than converting every cell."""
+    first = pl.Series(array[:ROWS_WORTH_COMPACTING])
+    if first.dtype != pl.String or len(array) < ROWS_WORTH_COMPACTING or not repeats(first):
+        return pl.Series(array)
+    grouped = array.dictionary_encode()
+    grouped = grouped.combine_chunks() if hasattr(grouped, "chunks") else grouped
+    return pl.Series(grouped.dictionary).cast(own_categorical()).gather(pl.Series(grouped.indices))
 
 
 _COLUMNS_OF: dict[str | None, Any] = {

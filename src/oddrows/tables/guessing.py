@@ -36,6 +36,10 @@ class Guess:
     spelling: Spelling = field(default_factory=lambda: Spelling(""))
 
 
+def _is_whole(values: np.ndarray) -> bool:
+    return not (np.floor(values) < values).any()
+
+
 @dataclass(frozen=True, eq=False)
 class Guesser:
     """Types one column."""
@@ -138,10 +142,15 @@ class Guesser:
         guess, measures = self._numbers()
         if not self._is_mostly_readable(measures):
             return None
-        values = guess.values[~np.isnan(guess.values)]
-        if guess.spelling.is_open or (values != np.rint(values)).any():
+        if guess.spelling.is_open or not (
+            _is_whole(guess.values[:100]) and _is_whole(guess.values)
+        ):
             return guess
-        different, counts = np.unique(values, return_counts=True)
+        return self._whole_numbers(guess)
+
+    def _whole_numbers(self, guess: Guess) -> Guess | None:
+        """The guess if these are quantities; None if they are categories."""
+        different, counts = np.unique(guess.values[~np.isnan(guess.values)], return_counts=True)
         # Past 2**53 neighbours merge, and what is written out in full there is no measurement.
         if abs(different[len(different) // 2]) > 2**53 and not self.cells.dtype.is_float():
             return None if not self._is_text or self._share(r"^\d+$") > 0.5 else guess

@@ -37,7 +37,7 @@ def read_measures(cells: pl.Series, column: Column, found: Texts | None = None) 
     if column.kind == "number" and (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
         # The float32 0.1 is written 0.1 in a file, which is not what widening it would give.
         exact = as_text(cells) if cells.dtype == pl.Float32 else cells
-        values = exact.cast(pl.Float64).to_numpy()
+        values = exact.cast(pl.Float64).to_numpy(writable=True)
         return _checked(values, ~np.isnan(values), slice(None))
     found = found or texts_of(cells)
     if column.kind == "date":
@@ -48,7 +48,8 @@ def read_measures(cells: pl.Series, column: Column, found: Texts | None = None) 
 
 
 def _checked(values: np.ndarray, present: np.ndarray, of_row: np.ndarray | slice) -> Measures:
-    usable = np.abs(values) <= LARGEST
+    usable = (values <= LARGEST) & (values >= -LARGEST)
     bad = present & ~usable
-    unreadable = np.flatnonzero(bad[of_row]) if bad.any() else np.empty(0, np.int64)
-    return Measures(np.where(usable, values, np.nan)[of_row], unreadable)
+    if not bad.any():
+        return Measures(values[of_row], np.empty(0, np.int64))
+    return Measures(np.where(usable, values, np.nan)[of_row], np.flatnonzero(bad[of_row]))

@@ -6,11 +6,12 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
@@ -23,7 +24,8 @@ from oddrows.tables.wording import shortened
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_BLOCK_BYTES = 2**24
+_OPENING_BYTES = 2**24
+_BLOCK_BYTES = 2**20
 _JSON_START = re.compile(r'(?:\s*(?://|#|```).*\n)*+\s*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})')
 _ARFF_START = re.compile(r"(?:\s*%.*\n)*+\s*@relation\b", re.IGNORECASE)
 _MARKUP_START = re.compile(r"\s*<(?:!doctype|html|\?xml)", re.IGNORECASE)
@@ -39,21 +41,27 @@ def read_table(
     ``encoding`` overrides the one that is detected.
     """
     source = "standard input" if str(path) == "-" else str(path)
-    with _blaming(source):
-        data = _load(path, source)
-        if not data:
+    with _blaming(source), _opened(path, source) as file:
+        opening = file.read(_OPENING_BYTES)
+        file.seek(0)
+        if not opening:
             raise InputError(f"{source} is empty")
-        if data.startswith(_WORKBOOKS):
+        if opening.startswith(_WORKBOOKS):
             from oddrows.tables.formats.workbook import read_workbook
 
-            return read_workbook(data, source, sheet)
+            return read_workbook(file.read(), source, sheet)
         if sheet is not None:
             raise InputError(f"{source} is not a workbook, so it has no sheet {sheet!r}")
-        if data.startswith(_PARQUET) and b"\0" in data[:4096]:
+        if opening.startswith(_PARQUET) and b"\0" in opening:
             from oddrows.tables.formats.parquet import read_parquet
 
-            return read_parquet(data, source)
-        return _read_text(data, source, encoding)
+            return read_parquet(file.read(), source)
+        detected = encoding or _detect_encoding(opening, source)
+        table = _read_text(file, source, detected)
+    if encoding or detected.lower().startswith("utf"):
+        return table
+    note = f"Read as {detected} text; if letters look wrong, pass --encoding."
+    return replace(table, notes=(note, *table.notes))
 
 
 @contextmanager
@@ -68,60 +76,66 @@ def _blaming(source: str) -> Iterator[None]:
         raise InputError(f"cannot read {source}: {shortened(str(error), 200)}") from error
 
 
-def _load(path: str | Path, source: str) -> bytes:
-    if str(path) == "-":
-        data = _drain(sys.stdin.buffer, source)
-    else:
-        path = Path(path).expanduser()
-        limits.check_file_size(source, path.stat().st_size)
-        with path.open("rb") as file:
-            data = file.read() if path.is_file() else _drain(file, source)
-    if data.startswith(_GZIP):
-        with gzip.open(io.BytesIO(data)) as unpacked:
-            return _drain(unpacked, source)
-    return data
+@contextmanager
+def _opened(path: str | Path, source: str) -> Iterator[IO[bytes]]:
+    """The unpacked bytes, as a file that can be read more than once."""
+    with ExitStack() as stack:
+        file: IO[bytes]
+        if str(path) == "-":
+            file = _drained(sys.stdin.buffer, source)
+        else:
+            path = Path(path).expanduser()
+            limits.check_file_size(source, path.stat().st_size)
+            file = stack.enter_context(path.open("rb"))
+            file = file if path.is_file() else _drained(file, source)
+        is_packed = file.read(2) == _GZIP
+        file.seek(0)
+        yield _drained(gzip.GzipFile(fileobj=file), source) if is_packed else file
 
 
-def _drain(stream: IO[bytes] | gzip.GzipFile, source: str) -> bytes:
+def _drained(stream: IO[bytes] | gzip.GzipFile, source: str) -> io.BytesIO:
     """All of a stream whose size cannot be known beforehand."""
     held = io.BytesIO()
     while block := stream.read(_BLOCK_BYTES):
         limits.check_unpacked_size(source, held.tell() + len(block))
         held.write(block)
-    return held.getvalue()
+    held.seek(0)
+    return held
 
 
-def _read_text(data: bytes, source: str, encoding: str | None) -> Table:
-    name = encoding or _detect_encoding(data, source)
+def _read_text(file: IO[bytes], source: str, encoding: str) -> Table:
+    line_count = _count_lines(file)
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), name)
+        text = io.TextIOWrapper(file, encoding)
     except LookupError as error:
-        raise InputError(f"unknown encoding {name!r}; try utf-8, utf-16 or cp1252") from error
+        raise InputError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from error
     try:
-        table = _parse_text(text, source, _count_lines(data))
-    except UnicodeError as error:
+        with text:
+            return _parse_text(text, source, line_count)
+    except UnicodeDecodeError as error:
         raise InputError(
-            f"{source} is not {name} text; name its encoding with --encoding"
+            f"{source} is not {encoding} text throughout; name its encoding with --encoding"
         ) from error
-    if encoding or name.lower().startswith(("ascii", "utf")):
-        return table
-    note = f"Read as {name} text; if letters look wrong, pass --encoding."
-    return replace(table, notes=(note, *table.notes))
 
 
-def _detect_encoding(data: bytes, source: str) -> str:
+def _detect_encoding(opening: bytes, source: str) -> str:
     import chardet
 
-    if name := chardet.detect(data, max_bytes=len(data))["encoding"]:
-        return name
+    era = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME
+    if name := chardet.detect(opening, encoding_era=era, max_bytes=len(opening))["encoding"]:
+        return name.replace("ascii", "utf-8")  # The same so far, and right for what may follow.
     raise InputError(
         f"{source} is a binary file, not a CSV, xlsx, Parquet, JSON Lines or ARFF table; "
         "if it is text after all, name its encoding with --encoding"
     )
 
 
-def _count_lines(data: bytes) -> int:
-    return data.count(b"\n") or data.count(b"\r")
+def _count_lines(file: IO[bytes]) -> int:
+    count = 0
+    while block := file.read(_BLOCK_BYTES):
+        count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10)) or block.count(b"\r")
+    file.seek(0)
+    return count
 
 
 def _parse_text(text: IO[str], source: str, line_count: int) -> Table:

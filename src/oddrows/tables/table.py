@@ -1,5 +1,6 @@
 """A table as the user has it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -38,7 +39,10 @@ class Table:
         return self.cells.columns
 
     def positions(self, columns: Iterable[str | int] | str | int) -> list[int]:
-        """The position of each column, given by name or by position."""
+        """The position of each column, given by name or by position.
+
+        Where no column has exactly a name, one that differs only in case or spacing will do.
+        """
         if isinstance(columns, str | int | np.integer):
             columns = [columns]
         by_name = {name: position for position, name in enumerate(self.columns)}
@@ -61,7 +65,14 @@ class Table:
             )
         if column in by_name:
             return by_name[column]
-        folded = {name.casefold(): name for name in by_name}
-        close = get_close_matches(str(column).casefold(), folded, n=1)
-        advice = f"did you mean {folded[close[0]]!r}?" if close else f"it has {listed(by_name, 20)}"
+        alike = [name for name in by_name if _bare(name) == _bare(str(column))]
+        if len(alike) == 1:
+            return by_name[alike[0]]
+        bare = {_bare(name): name for name in by_name}
+        close = get_close_matches(_bare(str(column)), bare, n=1)
+        advice = f"did you mean {bare[close[0]]!r}?" if close else f"it has {listed(by_name, 20)}"
         raise InputError(f"{self.source} has no column {column!r}; {advice}")
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\s_]", "", name.casefold())

@@ -1,10 +1,10 @@
 """Telling the user how numbers and dates were read, or why they could not be."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Sized
 from shlex import quote
 
 from oddrows.errors import InputError
-from oddrows.tables.schema import Column
+from oddrows.tables.schema import Column, Schema
 from oddrows.tables.spelling import Spelling
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
@@ -31,6 +31,23 @@ def typing_notes(typed: Sequence[tuple[Column, Spelling]]) -> tuple[str, ...]:
                 f"In {column.name}, the mark in {spelling.unclear} was taken to separate "
                 f"{parts}; if not, pass {_option(column, other)}."
             )
+    return tuple(notes)
+
+
+def new_table_notes(
+    table: Table, schema: Schema, positions: Sequence[int], unreadable: Mapping[int, Sized]
+) -> tuple[str, ...]:
+    """How a table differs from the one that its schema came from."""
+    notes = []
+    known = {*positions}
+    names = (name for position, name in enumerate(table.columns) if position not in known)
+    if new := [name for name in names if name not in schema.left_out]:
+        notes.append(f"Not in the model, so not looked at: {listed(new)}.")
+    if changed := [at for at, rows in unreadable.items() if len(rows) > max(1, len(table) / 3)]:
+        notes.append(
+            "Not written as in the model's own table, so largely unreadable: "
+            f"{listed(schema.columns[at].name for at in changed)}."
+        )
     return tuple(notes)
 
 

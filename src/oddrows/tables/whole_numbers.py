@@ -16,6 +16,7 @@ _MOST_LEVELS = 5
 def role_of(name: str, values: np.ndarray, counts: np.ndarray) -> Role:
     """Judge a column by its name, its sorted different values and the rows that have each."""
     words = _words(name)
+    words = [] if words in (["n"], ["num"]) else words  # On their own, as often a row number.
     is_count = bool(_COUNT_WORDS.intersection(words)) or words[:2] in (
         ["number", "of"],
         ["no", "of"],

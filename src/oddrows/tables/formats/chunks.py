@@ -7,7 +7,7 @@ from typing import IO
 from oddrows.errors import InputError
 from oddrows.tables import limits
 
-CHUNK_LENGTH = 2**23
+CHUNK_LENGTH = 2**22
 STAGE = "Reading"
 
 

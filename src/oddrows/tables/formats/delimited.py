@@ -113,7 +113,7 @@ def _find_dialect(source: str, chunk: str, separators: str) -> _Dialect:
     opening = [line for line in islice(lines_of(chunk), 3 * HEAD_ROWS) if line.strip()]
     text = "".join(opening)
     dialects = [
-        _Dialect(source, separator, f'{separator} "' in text)
+        _Dialect(source, separator, _has_padded_quotes(text, separator))
         for separator in separators
         if separator in text or len(separators) == 1
     ]
@@ -121,6 +121,12 @@ def _find_dialect(source: str, chunk: str, separators: str) -> _Dialect:
         return dialects[0]
     fits = [_fit(dialect, opening) for dialect in dialects]
     return dialects[fits.index(max(fits))] if any(fits) else _Dialect(source, ",", False)
+
+
+def _has_padded_quotes(text: str, separator: str) -> bool:
+    """Whether cells are written as in: "a", "b"."""
+    mark = re.escape(separator)
+    return re.search(rf'{mark} +"[^{mark}"\n]', text) is not None
 
 
 def _fit(dialect: _Dialect, lines: list[str]) -> float:

@@ -37,7 +37,7 @@ def find_layout(rows: Sequence[Sequence[str]], lines: Sequence[int]) -> Layout:
     """Find the header among ``rows``, which are not blank and start on ``lines``."""
     cells = [[cell.strip() for cell in row[:_MOST_COLUMNS]] for row in rows]
     at = _first_full_row(cells)
-    while at + 1 < len(cells) and _is_above_header(cells, at, lines[at + 1] > lines[at] + 1):
+    while at + 1 < len(cells) and _is_above_header(cells, lines, at):
         at += 1
     if _Row(cells, at).is_data():
         if at == 0 or lines[at] > lines[at - 1] + 1:
@@ -66,18 +66,17 @@ def _first_full_row(cells: list[list[str]]) -> int:
     return 0
 
 
-def _is_above_header(cells: list[list[str]], at: int, is_set_apart: bool) -> bool:
+def _is_above_header(cells: list[list[str]], lines: Sequence[int], at: int) -> bool:
     """Whether a row is the export's details or names for groups, and a better header follows."""
-    row = cells[at]
     for later in range(at + 1, min(at + 12, len(cells))):
-        if _Row(cells, later).is_names():
-            different = len(set(row) - {""})
-            has_more = len(set(cells[later]) - {""}) > different
-            is_details = any(map(is_figure, row)) or row[0].endswith(":")
-            is_apart = is_set_apart or later > at + 1
-            return (has_more and not _Row(cells, later).is_units(strictly=True)) or (
-                is_apart and is_details
-            )
+        candidate = _Row(cells, later)
+        if candidate.is_names():
+            has_more = len(set(cells[later]) - {""}) > len(set(cells[at]) - {""})
+            if has_more and not candidate.is_units(strictly=True):
+                return True
+            # Details are as wide as a table of two columns; a blank line sets them apart.
+            if _filled(cells[at]) == 2 and lines[later] > lines[later - 1] + 1:
+                return not candidate.is_units(strictly=True)
         if _filled(cells[later]) > 2:
             break
     return False

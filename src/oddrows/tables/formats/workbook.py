@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -36,22 +37,21 @@ def _load_sheet(
 ) -> tuple[list[list[Any]], tuple[str, ...]]:
     archive = Archive(data, source) if data.startswith(b"PK") else None  # None for the old xls.
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     notes: tuple[str, ...] = ()
     if sheet is not None:
         name = _named(sheet, [about.name for about in sheets], source)
     else:
         names = [about.name for about in sheets if about.visible == SheetVisibleEnum.Visible]
-        name = max(
-            names, key=archive.size if archive else lambda n: book.get_sheet_by_name(n).height
-        )
+        name = max(names, key=archive.size if archive else lambda name: load(name).height)
         if others := [other for other in names if other != name]:
             notes = (f"Read the fullest sheet, {name}; --sheet picks another: {listed(others)}.",)
     survey = archive.survey(name) if archive else Survey()
     limits.check_shape(
         f"sheet {name!r} of {source}", survey.rows, survey.columns, limits.MAX_SHEET_CELLS
     )
-    rows: list[list[Any]] = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    rows: list[list[Any]] = load(name).to_python(skip_empty_area=False)
     for (row, column), error in survey.errors.items():
         rows[row][column] = error
     return rows, notes
