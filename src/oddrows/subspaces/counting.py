@@ -4,7 +4,8 @@ Group the points on all axes but j. Over every choice of the j axes, a point at 
 a group with this one C(axes - i, j - i) times, which inclusion-exclusion undoes.
 """
 
-from itertools import combinations
+from functools import cache
+from itertools import combinations, combinations_with_replacement
 from math import comb
 
 import numpy as np
@@ -16,6 +17,15 @@ from oddrows.subspaces.grouping import group_points
 from oddrows.subspaces.points import Points
 
 UNKNOWN = -1
+
+
+@cache
+def shell_coefficients(axes: int, depth: int) -> np.ndarray:
+    """At [j, i, r]: what the groups without j axes add to distance i, within a radius r."""
+    coefficients = np.zeros((depth + 1,) * 3)
+    for j, i in combinations_with_replacement(range(depth + 1), 2):
+        coefficients[j, i, i:] = (-1) ** (i - j) * comb(axes - j, i - j)
+    return coefficients
 
 
 class CountedNeighbourhoods:
@@ -45,7 +55,9 @@ class CountedNeighbourhoods:
         for index in range(first, len(self._kept_axes)):
             self._add_group_sums(index, self._points.weights[:, None], only_column, shared)
         self._shared.append(shared)
-        within = self._coefficients()[:, :, depth].sum(axis=1) @ np.array(self._shared)
+        within = shell_coefficients(self._axes, self.depth)[:, :, depth].sum(axis=1) @ np.array(
+            self._shared
+        )
         settled = (self.k_distances == UNKNOWN) & (within >= self._wanted)
         self.k_distances[settled] = depth
         self._counts[settled] = within[settled]
@@ -66,7 +78,7 @@ class CountedNeighbourhoods:
         radii = self.k_distances.clip(0)
         sums = np.zeros(len(out))
         first = 0
-        for dropped, coefficients in enumerate(self._coefficients()):
+        for dropped, coefficients in enumerate(shell_coefficients(self._axes, self.depth)):
             values = np.einsum("pi,ir->pr", terms, coefficients)
             if dropped == 0:
                 sums += values[np.arange(len(sums)), radii]
@@ -74,23 +86,6 @@ class CountedNeighbourhoods:
             for index in range(first, first := first + comb(self._axes, dropped)):
                 self._add_group_sums(index, values, radii, sums)
         np.copyto(out, sums, where=self.k_distances != UNKNOWN)
-
-    def _coefficients(self) -> np.ndarray:
-        """At [j, i, r]: what the groups without j axes add to distance i, within a radius r."""
-        depths = range(self.depth + 1)
-        return np.array(
-            [
-                [
-                    [
-                        (-1) ** (i - j) * comb(self._axes - j, i - j) if j <= i <= r else 0
-                        for r in depths
-                    ]
-                    for i in depths
-                ]
-                for j in depths
-            ],
-            float,
-        )
 
     def _make_grouping(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         axes = np.array(self._kept_axes[index], np.intp)

@@ -1,0 +1,150 @@
+"""How far a row is from its nearest rows in pairs and triples of categories.
+
+Each subspace is weighted by how well it agrees with the others on which rows are far out, since
+columns that are noise agree with nothing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from math import comb, prod
+
+import numpy as np
+
+from oddrows.findings.records import check_array, check_range
+from oddrows.findings.sampling import evenly
+from oddrows.subspaces.nearness import mean_nearest_by_cell
+
+_SHARES = (0.05, 0.2)
+_SUBSPACES_PER_SIZE = 128
+_MOST_LEVELS = 64
+_MOST_CELLS = 2**16
+_AGREEMENT_POWER = 3
+_ROUNDS = 4
+_ROWS_THAT_VOTE = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Consensus:
+    """A weighted sum over subspaces, which name columns by their place in ``positions``."""
+
+    positions: tuple[int, ...]
+    commonest: tuple[np.ndarray, ...]
+    """Per column, the codes that have the levels from 1. Any rarer code has level 0."""
+    levels: np.ndarray
+    """The reference rows, of shape (columns, rows)."""
+    subspaces: tuple[tuple[int, ...], ...]
+    weights: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array(self.levels, np.uint8, (len(self.positions), self.levels.shape[-1] or 1))
+        check_array(self.weights, np.float64, (len(self.subspaces),))
+        for levels, codes in zip(self.levels, self.commonest, strict=True):
+            check_array(codes, np.int32, (min(codes.size, _MOST_LEVELS - 1) or 1,))
+            check_range(codes, 2**25)
+            check_range(levels, len(codes) + 1)
+        for subspace in self.subspaces:
+            check_range(np.array(subspace), len(self.positions))
+            if not 0 < len(subspace) <= 3 or prod(self._shape(subspace)) > _MOST_CELLS:
+                raise ValueError("a subspace of the score has an impossible size")
+
+    def distances(self, rows: Sequence[np.ndarray]) -> np.ndarray:
+        levels = _as_levels([rows[position] for position in self.positions], self.commonest)
+        total = np.zeros(levels.shape[1])
+        for subspace, table in zip(self.subspaces, self._weighted_tables, strict=True):
+            total += table.take(_cells(levels, subspace, table.shape), mode="clip")
+        return total
+
+    @cached_property
+    def _weighted_tables(self) -> list[np.ndarray]:
+        pairs = zip(self.subspaces, self.weights, strict=True)
+        return [weight * _table(self.levels, one, self._shape(one)) for one, weight in pairs]
+
+    def _shape(self, subspace: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(len(self.commonest[column]) + 1 for column in subspace)
+
+
+def fit_consensus(sample: Sequence[np.ndarray], positions: Sequence[int]) -> Consensus:
+    """From the reference rows, and the positions of the categories in an order set by content."""
+    columns = [sample[position] for position in positions]
+    commonest = tuple(_commonest(column) for column in columns)
+    levels = _as_levels(columns, commonest)
+    voters = levels[:, evenly(np.arange(levels.shape[1]), _ROWS_THAT_VOTE)]
+    voters = np.ascontiguousarray(voters)
+    subspaces, weights = [], []
+    for size in (2, 3) if len(columns) > 1 else (1,):
+        chosen, distances = [], []
+        for subspace in _spread_evenly(len(columns), size):
+            shape = tuple(len(commonest[column]) + 1 for column in subspace)
+            if prod(shape) <= _MOST_CELLS:
+                chosen.append(subspace)
+                distances.append(
+                    _table(levels, subspace, shape).take(_cells(voters, subspace, shape))
+                )
+        if chosen:
+            subspaces += chosen
+            weights += _agreed_weights(np.array(distances)).tolist()
+    # Subspaces that the others outvote are not worth their time.
+    kept = np.flatnonzero(np.array(weights) > 0)
+    return Consensus(
+        tuple(positions),
+        commonest,
+        levels,
+        tuple(subspaces[i] for i in kept),
+        np.array(weights)[kept],
+    )
+
+
+def _agreed_weights(distances: np.ndarray) -> np.ndarray:
+    """Weights of the rows of ``distances``, under which their sum has a variance of 1."""
+    deviations = distances.std(axis=1)
+    inverse = np.divide(1, deviations, out=np.zeros(len(distances)), where=deviations > 1e-9)
+    standard = (distances - distances.mean(axis=1, keepdims=True)) * inverse[:, None]
+    weights = np.ones(len(distances))
+    for _ in range(_ROUNDS):
+        agreement = np.einsum("sr,r->s", standard, np.einsum("s,sr->r", weights, standard))
+        if agreement.max() <= 1e-9:
+            return np.zeros(len(distances))
+        weights = (agreement / agreement.max()).clip(0) ** _AGREEMENT_POWER
+    return weights * inverse / np.einsum("s,sr->r", weights, standard).std()
+
+
+def _spread_evenly(columns: int, size: int) -> list[tuple[int, ...]]:
+    """All subspaces of a size if they are few, else a draw that uses each column equally often."""
+    most = max(_SUBSPACES_PER_SIZE, columns)
+    if comb(columns, size) <= most:
+        return list(combinations(range(columns), size))
+    generator, chosen = np.random.default_rng(0), set[tuple[int, ...]]()
+    while len(chosen) < most:
+        drawn = generator.permutation(columns)[: columns // size * size].reshape(-1, size)
+        chosen.update(map(tuple, np.sort(drawn).tolist()))
+    return sorted(chosen)
+
+
+def _commonest(codes: np.ndarray) -> np.ndarray:
+    present, counts = np.unique(codes, return_counts=True)
+    return present[np.argsort(-counts, stable=True)[: _MOST_LEVELS - 1]].astype(np.int32)
+
+
+def _as_levels(columns: Sequence[np.ndarray], commonest: Sequence[np.ndarray]) -> np.ndarray:
+    levels = np.empty((len(columns), len(columns[0])), np.uint8)
+    for row, column, codes in zip(levels, columns, commonest, strict=True):
+        # A spare entry at each end takes the unseen code and those above the highest.
+        level_of = np.zeros(int(codes.max()) + 3, np.uint8)
+        level_of[codes + 1] = np.arange(1, len(codes) + 1)
+        level_of.take(column + 1, out=row, mode="clip")
+    return levels
+
+
+def _cells(levels: np.ndarray, subspace: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
+    cells = levels[subspace[0]].astype(np.uint16)
+    for column, size in zip(subspace[1:], shape[1:], strict=True):
+        cells *= size
+        cells += levels[column]
+    return cells
+
+
+def _table(levels: np.ndarray, subspace: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
+    counts = np.bincount(_cells(levels, subspace, shape), minlength=prod(shape))
+    return mean_nearest_by_cell(counts.reshape(shape), _SHARES)

@@ -1,0 +1,78 @@
+"""The subspaces in which one row stands apart most, with its exact local outlier factors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from oddrows.findings.ranking import Ranking
+from oddrows.findings.sampling import evenly
+from oddrows.findings.whole_row import Reference
+from oddrows.subspaces.lattice import make_lattice
+from oddrows.subspaces.planner import Method
+from oddrows.subspaces.points import make_space
+from oddrows.subspaces.requests import find_factors
+from oddrows.subspaces.running import Runner
+from oddrows.subspaces.units import Job
+from oddrows.tables.schema import Encoded
+
+Subspace = tuple[int, ...]
+
+_K = 20
+_SUBSPACES = 5
+_PAIRED_COLUMNS = 16
+_COMPARED_ROWS = 48
+_NEGLIGIBLE_DISTANCE = 0.1
+
+
+@dataclass(frozen=True)
+class Oddest:
+    subspaces: list[tuple[Subspace, float]]
+    """Column positions with the row's factor there, highest first."""
+    k: int
+    note: str
+
+
+def oddest_subspaces(
+    ranking: Ranking, encoded: Encoded, row: int, hints: Sequence[Subspace], fitted: bool
+) -> Oddest:
+    """The subspaces of the row's findings, and those in which it is farthest from other rows."""
+    own = [column[row : row + 1] for column in encoded.values]
+    hinted = [tuple(sorted(hint)) for hint in hints]
+    chosen = list(dict.fromkeys(hinted + _farthest_first(ranking.reference, own)))[:_SUBSPACES]
+    columns, note = list(encoded.values), ""
+    if not fitted:
+        # Other new rows must have no say. Adding 1 keeps the unseen category's code from 0.
+        pairs = zip(own, ranking.reference.columns, strict=True)
+        columns = [np.concatenate(pair) + (pair[0].dtype.kind != "f") for pair in pairs]
+        row, note = 0, f"These factors are among the {len(ranking.reference):,} rows in the model."
+    k = min(_K, (len(columns[0]) - 1) // 2)
+    if k < 1:
+        return Oddest([], k, note)
+    used = sorted({position for subspace in chosen for position in subspace})
+    space = make_space([columns[position] for position in used])
+    members = np.array([np.isin(used, subspace) for subspace in chosen])
+    job = Job(space, Method(k, rule=0), make_lattice(space, ()))
+    factors = find_factors(job, members, Runner())[:, row].tolist()
+    return Oddest(sorted(zip(chosen, factors, strict=True), key=lambda pair: -pair[1]), k, note)
+
+
+def _farthest_first(reference: Reference, own: list[np.ndarray]) -> list[Subspace]:
+    """Columns and pairs, by the row's distance to its nearest over that of other rows to theirs."""
+    others = evenly(np.arange(len(reference)), _COMPARED_ROWS)
+    rows = [
+        np.append(one, column[others]) for one, column in zip(own, reference.columns, strict=True)
+    ]
+
+    def farness(subspace: Subspace) -> float:
+        distances = reference.distances(rows, subspace)
+        return distances[0] / (distances[1:].mean() + _NEGLIGIBLE_DISTANCE)
+
+    found: dict[Subspace, float] = {(at,): farness((at,)) for at in range(len(own))}
+    paired = sorted(range(len(own)), key=lambda at: -found[at,])[:_PAIRED_COLUMNS]
+    for first, second in combinations(sorted(paired), 2):
+        # A pair that only inherits its oddness from one column adds nothing.
+        if (pair := farness((first, second))) > max(found[first,], found[second,]):
+            found[first, second] = pair
+    return sorted(found, key=lambda subspace: -found[subspace])

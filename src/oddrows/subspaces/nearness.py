@@ -1,0 +1,65 @@
+"""The mean distance to the nearest reference rows, for several k at once.
+
+Each k is a share of the reference rows, and the results for all of them are averaged. Unlike a
+local outlier factor, this needs nothing of the neighbours but their distance, so any row can be
+measured on its own.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from oddrows.subspaces.compiling import kernel
+from oddrows.subspaces.counting import shell_coefficients
+from oddrows.subspaces.distances import block_distances
+from oddrows.subspaces.points import by_block, in_lanes
+from oddrows.subspaces.vectors import LANES, aligned, put
+
+_ROWS_AT_ONCE = 128
+
+
+def mean_nearest(
+    reference: np.ndarray, queries: np.ndarray, numbers: int, mismatch: int, shares: Sequence[float]
+) -> np.ndarray:
+    """Per query. Both are int32 of shape (axes, rows), and the first ``numbers`` are numeric."""
+    count = reference.shape[1]
+    blocks = by_block(in_lanes(reference, np.int32))
+    ks = [max(round(share * count), min(2, count)) for share in shares]
+    rank_weights = np.mean([(np.arange(max(ks)) < k) / k for k in ks], axis=0)
+    distances = aligned((_ROWS_AT_ONCE, len(blocks), LANES), np.int32)
+    means = np.empty(queries.shape[1])
+    for start in range(0, len(means), _ROWS_AT_ONCE):
+        own = np.ascontiguousarray(queries[:, start : start + _ROWS_AT_ONCE].T)
+        _all_distances(blocks, own, numbers, mismatch, distances)
+        nearest = distances.reshape(_ROWS_AT_ONCE, -1)[: len(own), :count]
+        nearest.sort(axis=1)
+        means[start : start + len(own)] = (nearest[:, : max(ks)] * rank_weights).sum(axis=1)
+    return means / mismatch
+
+
+@kernel
+def _all_distances(
+    blocks: np.ndarray, queries: np.ndarray, numbers: int, mismatch: int, distances: np.ndarray
+) -> None:
+    for query in range(len(queries)):
+        own = queries[query]
+        for block in range(len(blocks)):
+            apart, _ = block_distances(blocks, block, own, numbers, mismatch)
+            put(distances, query * len(blocks) + block, apart)
+
+
+def mean_nearest_by_cell(counts: np.ndarray, shares: Sequence[float]) -> np.ndarray:
+    """For every cell of a table of counts over a few categories. Level 0 matches no row."""
+    axes = range(counts.ndim)
+    shared = np.zeros((counts.ndim, *counts.shape))
+    for dropped in axes:
+        for gone in combinations(axes, dropped):
+            groups = counts.sum(axis=gone, keepdims=True)
+            for kept in set(axes) - set(gone):
+                groups[(slice(None),) * kept + (0,)] = 0
+            shared[dropped] += groups
+    coefficients = shell_coefficients(counts.ndim, counts.ndim - 1).sum(axis=1)
+    within = np.einsum("jr,j...->r...", coefficients, shared) / counts.sum()
+    # Of the k nearest, the share beyond each distance; a shell of ties is spread evenly.
+    return sum(np.maximum(1 - within / share, 0) for share in shares).sum(axis=0) / len(shares)
