@@ -82,7 +82,7 @@ class Explanation:
         sections = [
             ("", self._findings),
             ("Accepted:", self._accepted),
-            ("The closest to a finding, which chance explains:", [self._candidate]),
+            ("The closest that it comes to a finding:", [self._candidate]),
         ]
         for heading, findings in sections:
             if heading and any(findings):

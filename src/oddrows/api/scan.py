@@ -176,7 +176,7 @@ class ScanResult:
 
     @cached_property
     def findings(self) -> Any:
-        """A frame, strongest first: kind, columns, values, rows, seen, expected, surprise, reason."""
+        """Strongest first: kind, columns, values, rows, seen, expected, surprise, reason."""
         return self._frame(self._outcome.findings)
 
     @cached_property

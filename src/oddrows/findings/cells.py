@@ -1,4 +1,4 @@
-"""Odd cells: combinations of levels that far fewer rows have than their parts lead one to expect."""
+"""Odd cells: combinations of levels that far fewer rows have than their parts suggest."""
 
 from dataclasses import dataclass
 

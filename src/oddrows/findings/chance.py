@@ -13,6 +13,9 @@ FAMILIES = 8
 
 DEFAULT_FALSE_ALARM = 0.01
 
+NEAR_MISS_STRENGTH = 0.0
+"""Below any cut. Chance alone gives a table at most about one candidate this strong."""
+
 
 def log_factorial(count: np.ndarray) -> np.ndarray:
     """Stirling's series, good to 1e-3 at zero; SciPy's would cost a small scan a third more."""
@@ -37,7 +40,12 @@ def scarcity(
     return np.maximum(evidence + np.log1p(-np.minimum(ratio, 1 - 1e-12)), 0.0) * (ratio < 1)
 
 
-def shared(evidence: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def poisson_evidence(seen: int, expected: float) -> float:
+    """Chernoff's bound on a count lying as far from what is expected, on its own side."""
+    return expected - seen + seen * math.log(seen / max(expected, 1e-300))
+
+
+def shared(evidence: np.ndarray | float, rows: np.ndarray | int) -> np.ndarray:
     """Each row's part of the evidence: what many rows have is a subgroup rather than a slip."""
     rows = np.maximum(rows, 1)
     return evidence / (rows * np.sqrt(rows))

@@ -11,6 +11,8 @@ from oddrows.findings.tails import gap_evidence
 from oddrows.subspaces.compiling import kernel
 
 WHOLE_TABLE = -1
+BY_SIGN = -2
+"""The whole table too, with a fence at zero for a number that is never negative."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,7 @@ class Fences(Records):
     target: np.ndarray
     """A column's position; past the last column, the residual of a relation."""
     context: np.ndarray
-    """A view, or WHOLE_TABLE."""
+    """A view, WHOLE_TABLE or BY_SIGN."""
     level: np.ndarray
     side: np.ndarray
     """1 for the high side, -1 for the low one."""
@@ -46,9 +48,28 @@ class Fences(Records):
         for array, model in zip(self.arrays(), self.none().arrays(), strict=True):
             check_array(array, model.dtype.type, (len(self), *model.shape[1:]))
         check_range(self.target, targets)
-        check_range(self.context, len(sizes), WHOLE_TABLE)
-        check_range(self.level, np.append(sizes, 1)[self.context])
+        check_range(self.context, len(sizes), BY_SIGN)
+        check_range(self.level, np.append(sizes, [1, 1])[self.context])
         check_range(np.abs(self.side), 2, 1)
+
+    def ordinary(self, index: int) -> tuple[tuple[float, float], int, list[float]]:
+        """The ends and count of a fence's ordinary rows, and the ends of those on either side.
+
+        The two sides of a context lie next to each other in the list, where both have a fence.
+        """
+        sides, end = [index], float(self.opposite[index])
+        other = index - 1 if self.side[index] > 0 or self.context[index] == BY_SIGN else index + 1
+        if 0 <= other < len(self) and self._face_each_other(index, other):
+            sides, end = [index, other], float(self.anchor[other])
+        sides = [side for side in sides if self.beyond[side]]
+        outside = [float(ends[side]) for side in sides for ends in (self.nearest, self.farthest)]
+        count = int(self.rows[index] - self.beyond[sides].sum())
+        return (end, float(self.anchor[index])), count, outside
+
+    def _face_each_other(self, first: int, second: int) -> bool:
+        contexts = np.maximum(self.context[[first, second]], WHOLE_TABLE)
+        same = all(key[first] == key[second] for key in (self.target, self.level))
+        return same and contexts[0] == contexts[1] and self.side[first] != self.side[second]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +85,7 @@ class FenceIndex:
         contexts = fences.context[starts[:-1]]
         # Each level has two slots, the low side first.
         places = 2 * fences.level + (fences.side > 0)
-        offsets, slots = level_slots(starts, places, 2 * np.append(sizes, 1)[contexts] + 1)
+        offsets, slots = level_slots(starts, places, 2 * np.append(sizes, [1, 1])[contexts] + 1)
         limits = np.append(fences.curve[:, 0], np.inf)[slots]
         arrays = (contexts, offsets, slots, limits, fences.curve, entries)
         return cls(int(fences.target[0]), arrays)
@@ -87,7 +108,7 @@ def _judge_fences(
 ) -> None:
     for group in range(len(contexts)):
         context, offset = levels[max(contexts[group], 0)], offsets[group]
-        stride = 0 if contexts[group] == WHOLE_TABLE else 2
+        stride = 0 if contexts[group] < 0 else 2
         for row in range(len(values)):
             low = offset + stride * context[row]
             is_high = values[row] > limits[np.uint64(low + 1)]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-Kind = Literal["combination", "rare value", "extreme number", "unreadable"]
+Kind = Literal["combination", "rare value", "extreme number", "unreadable", "repeated row"]
 
 
 @dataclass(frozen=True)
@@ -60,4 +60,6 @@ class Finding:
     @property
     def marked(self) -> tuple[int, ...]:
         """The columns whose cells to highlight."""
+        if self.kind == "repeated row":
+            return ()
         return self.columns if self.kind == "combination" else (self.odd,)

@@ -1,6 +1,7 @@
 """An outcome as frames: one line per finding, or one per row."""
 
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -86,10 +87,10 @@ def output_names(table: Table, ours: Collection[str]) -> dict[str, str]:
 def _columns(outcome: Outcome) -> tuple[pl.Series, np.ndarray]:
     """The distinct texts of the column ``columns``, and each row's position among them."""
     names = [column.name for column in outcome.encoded.schema.columns]
-    in_order = np.sort(outcome.patterns.entry_columns, axis=1)
+    columns_of = outcome.patterns.columns_of
 
     def text(entries: Iterable[int]) -> str:
-        return "|".join(dict.fromkeys(names[at] for entry in entries for at in in_order[entry]))
+        return "|".join(dict.fromkeys(names[at] for entry in entries for at in columns_of(entry)))
 
     hits, entries = outcome.findings.hits, outcome.verdicts.entry.copy()
     starts = run_starts(hits.rows)
@@ -125,5 +126,5 @@ def _rows_with_several(
         lists = items[firsts[:, None] + np.arange(size)]
         order = np.lexsort(lists.T)
         edges = run_starts(*lists[order].T).tolist()
-        for start, stop in zip(edges, edges[1:], strict=False):
+        for start, stop in pairwise(edges):
             yield rows[firsts[order[start:stop]]].tolist(), lists[order[start]].tolist()

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddrows.findings.cells import CellIndex
-from oddrows.findings.fences import WHOLE_TABLE, FenceIndex
+from oddrows.findings.chance import NEAR_MISS_STRENGTH
+from oddrows.findings.fences import FenceIndex
 from oddrows.findings.ledger import Hits, Ledger, record_lone, settle
 from oddrows.findings.lone import Lone, lone_hits
 from oddrows.findings.patterns import Patterns
@@ -60,7 +61,7 @@ def judge(
     met_cells = np.flatnonzero(cells.seen >= fitted)
     met_rules = np.flatnonzero(rules.context_rows - rules.usual_rows >= fitted)
     met_fences = fences.beyond >= fitted
-    alone = (fences.context == WHOLE_TABLE) & (fences.target < len(encoded.values))
+    alone = (fences.context < 0) & (fences.target < len(encoded.values))
     shared = _Shared(
         encoded.values,
         levels,
@@ -79,6 +80,9 @@ def judge(
     units = [(start, start + step) for start in range(0, max(len(encoded), 1), step)]
     parts = runner.map("Judging rows", _judge_unit, shared, units)
     strength, entry, *found = map(np.concatenate, zip(*parts, strict=True))
+    rows, repeats = patterns.repeats.find(encoded)
+    weaker = strength[rows] < NEAR_MISS_STRENGTH
+    strength[rows[weaker]], entry[rows[weaker]] = NEAR_MISS_STRENGTH, first[4] + repeats[weaker]
     hits = Hits(*found)
     return Verdicts(strength, entry, hits.take(np.lexsort((-hits.strengths, hits.rows))))
 

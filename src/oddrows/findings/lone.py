@@ -118,7 +118,7 @@ def _rare(column: Column, view: View) -> tuple[Lone, np.ndarray]:
     if column.kind == "category" and len(present) >= 2:
         counts = view.counts[present]
         rarer = np.maximum(counts.sum() - np.cumsum(counts), 1)
-        gaps = 2 * np.log(counts / rarer)[1:]
+        gaps = np.log(shared((counts / rarer) ** 2, rarer))[1:]
         # The innermost wide gap sets the line; a label never seen lies past every gap.
         evidence[present[2:]] = np.maximum.accumulate(gaps)[:-1]
         evidence[-1] = gaps.max()

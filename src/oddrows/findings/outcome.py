@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from oddrows.findings.accepting import Accepted, are_accepted
-from oddrows.findings.chance import as_surprise
+from oddrows.findings.chance import NEAR_MISS_STRENGTH, as_surprise
 from oddrows.findings.finding import Finding
 from oddrows.findings.judging import Verdicts
 from oddrows.findings.ledger import NO_ENTRY, Hits
@@ -17,8 +17,6 @@ from oddrows.findings.reasons import Describer
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 
-_NEAR_MISS_STRENGTH = 0.0
-"""Chance alone gives at most about one candidate this strong per table."""
 _MOST_NEAR_MISSES = 20
 
 
@@ -63,7 +61,7 @@ class Outcome:
     @cached_property
     def near_misses(self) -> list[Finding]:
         """The strongest candidates of rows that are not flagged, if they are worth a look."""
-        close = self.verdicts.strength >= _NEAR_MISS_STRENGTH
+        close = self.verdicts.strength >= NEAR_MISS_STRENGTH
         close[self.verdicts.hits.rows] = False
         hits = self._candidates(np.flatnonzero(close))
         hits = hits.take(~are_accepted(hits, self.accepted, self.describer))

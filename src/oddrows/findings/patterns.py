@@ -7,11 +7,12 @@ import numpy as np
 
 from oddrows.findings.cells import Cells
 from oddrows.findings.extremes import search_fences
-from oddrows.findings.fences import WHOLE_TABLE, Fences
+from oddrows.findings.fences import Fences
 from oddrows.findings.lone import Lone
 from oddrows.findings.pairs import search_pairs
 from oddrows.findings.records import check_array, check_range
 from oddrows.findings.relations import Relation, find_relations
+from oddrows.findings.repeats import Repeats, fit_repeats
 from oddrows.findings.rules import Rules
 from oddrows.findings.triples import search_triples
 from oddrows.findings.views import View
@@ -21,7 +22,7 @@ from oddrows.tables.schema import Encoded, Schema
 
 @dataclass(frozen=True, eq=False)
 class Patterns:
-    """Entries are numbered through: lone values, then cells, rules and fences."""
+    """Entries are numbered through: lone values, then cells, rules, fences and repeats."""
 
     schema: Schema
     rows: int
@@ -33,6 +34,7 @@ class Patterns:
     rule_allowance: float
     relations: tuple[Relation, ...]
     fences: Fences
+    repeats: Repeats
     triples_searched: int
     triples_possible: int
 
@@ -47,6 +49,7 @@ class Patterns:
         self.cells.check(self.sizes)
         self.rules.check(self.sizes)
         check_array(self.exceptions, np.int64, (int(self.rules.alternatives.sum()), 2))
+        check_array(self.repeats.hashes, np.uint64, (len(self.repeats),))
         self.fences.check(self.sizes, len(columns) + len(self.relations))
         related = [column for relation in self.relations for column in relation.columns]
         targets = self.fences.target[self.fences.target < len(columns)]
@@ -82,13 +85,13 @@ class Patterns:
 
     @cached_property
     def first_entries(self) -> np.ndarray:
-        """The first entry of the lone values, cells, rules and fences, and then their total."""
+        """The first entry of each family, and then their total."""
         lone = len(Lone) * len(self.views)
-        return np.cumsum([0, lone, len(self.cells), len(self.rules), len(self.fences)])
+        return np.cumsum([0, lone, *map(len, (self.cells, self.rules, self.fences, self.repeats))])
 
     @cached_property
     def entry_columns(self) -> np.ndarray:
-        """Three columns per entry: the odd one first, and the last repeated where there are fewer."""
+        """Three columns per entry: the odd one first, the last repeated if there are fewer."""
         owners = np.array([view.column for view in self.views])
         lone = np.repeat(owners, 3 * len(Lone)).reshape(-1, 3)
         turns = np.array([[0, 1, 2], [1, 0, 2], [2, 0, 1]])[self.cells.odd]
@@ -98,9 +101,16 @@ class Patterns:
         alone = [(column,) * 3 for column in range(len(self.schema.columns))]
         related = [(*relation.columns, relation.columns[-1])[:3] for relation in self.relations]
         fences = np.array(alone + related)[self.fences.target]
-        given = self.fences.context != WHOLE_TABLE
+        given = self.fences.context >= 0
         fences[given, 1:] = owners[self.fences.context[given], None]
-        return np.concatenate([lone, cells, rules, fences])
+        repeats = np.full((len(self.repeats), 3), owners[0])
+        return np.concatenate([lone, cells, rules, fences, repeats])
+
+    def columns_of(self, entry: int) -> tuple[int, ...]:
+        """In table order."""
+        if entry >= self.first_entries[4]:
+            return tuple(range(len(self.schema.columns)))
+        return tuple(sorted(set(self.entry_columns[entry].tolist())))
 
 
 def fit_patterns(
@@ -119,6 +129,7 @@ def fit_patterns(
         pairs.rule_allowance,
         relations,
         search_fences(encoded, views, levels, relations, runner),
+        fit_repeats(encoded),
         triples.searched,
         triples.possible,
     )

@@ -1,11 +1,13 @@
 """The pieces that reasons are made of, in the table's own words."""
 
 import json
+import math
 import re
 
 import numpy as np
 
 from oddrows.findings.finding import Condition
+from oddrows.findings.relations import Relation
 from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
 from oddrows.tables.display import format_value
 from oddrows.tables.schema import Column
@@ -69,3 +71,37 @@ def level_condition(column: Column, view: View, level: int) -> Condition:
 
 def with_context(context: tuple[Condition, ...]) -> str:
     return f" with {' and '.join(condition.text for condition in context)}" if context else ""
+
+
+def relation_sentence(
+    relation: Relation,
+    columns: tuple[Column, ...],
+    residual: float,
+    ends: tuple[float, float],
+    group: str,
+) -> str:
+    """``Here total / quantity is 95; in the other 990 rows it is 9.5 to 10.5``."""
+    target, *others = (quoted(columns[position].name) for position in relation.columns)
+    if relation.logs:
+        formula = f"{target} / {others[0] if len(others) == 1 else f'({others[0]} * {others[1]})'}"
+    else:
+        formula = target + "".join(map(_less, relation.weights, others))
+    # The rounding noise of an exact relation should read as 0.
+    noise = 1e-9 * max(abs(residual), *map(abs, ends))
+    own, low, high = (_residual(x, relation.logs, noise) for x in (residual, *sorted(ends)))
+    unit = " days" * (columns[relation.columns[0]].kind == "date")
+    usual = low if low == high else f"{low} to {high}"
+    return f"Here {formula} is {own}{unit}; in the {group} it is {usual}{unit}"
+
+
+def _less(weight: float, name: str) -> str:
+    factor = "" if abs(weight) == 1 else f"{abs(weight):g} * "
+    return f" {'-' if weight > 0 else '+'} {factor}{name}"
+
+
+def _residual(residual: float, logs: bool, noise: float) -> str:
+    if logs:
+        residual = math.exp(min(residual, 700))
+    elif abs(residual) < noise:
+        residual = 0.0
+    return f"{residual:,.0f}" if 1e3 <= abs(residual) < 1e15 else f"{residual + 0.0:.4g}"

@@ -1,13 +1,11 @@
 """Why a row meets an entry, in sentences whose counts a reader can check."""
 
-import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from oddrows.findings.chance import as_surprise
-from oddrows.findings.fences import WHOLE_TABLE
 from oddrows.findings.finding import Condition, Finding, Kind
 from oddrows.findings.lone import Lone, missing_level, speller_of
 from oddrows.findings.patterns import Patterns
@@ -19,10 +17,9 @@ from oddrows.findings.phrases import (
     level_condition,
     quoted,
     range_condition,
-    span,
+    relation_sentence,
     with_context,
 )
-from oddrows.findings.relations import Relation
 from oddrows.findings.spelling import Speller
 from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
 from oddrows.tables.display import format_value
@@ -52,10 +49,9 @@ class Describer:
     def finding(self, entry: int, rows: np.ndarray, strength: float) -> Finding:
         patterns, row = self.patterns, int(rows[0])
         family = int(np.searchsorted(patterns.first_entries, entry, side="right")) - 1
-        describe = (self._lone, self._cell, self._rule, self._fence)[family]
+        describe = (self._lone, self._cell, self._rule, self._fence, self._repeat)[family]
         why = describe(entry - int(patterns.first_entries[family]), row)
-        involved = patterns.entry_columns[entry].tolist()
-        columns, values, parts = tuple(sorted(set(involved))), [], []
+        columns, values, parts = patterns.columns_of(entry), [], []
         for position in columns:
             column, view = patterns.schema.columns[position], patterns.own_views[position]
             if patterns.is_shared[entry] and view.is_other(self.encoded.values[position][row]):
@@ -67,13 +63,13 @@ class Describer:
         return Finding(
             kind=why.kind,
             columns=columns,
-            odd=involved[0],
+            odd=int(patterns.entry_columns[entry, 0]),
             values=tuple(values),
             rows=rows,
             seen=why.seen,
             expected=why.expected,
             surprise=float(as_surprise(strength)),
-            title=", ".join(parts),
+            title="A repeated row" if why.kind == "repeated row" else ", ".join(parts),
             sentences=why.sentences,
             context=why.context,
             usual=why.usual,
@@ -188,63 +184,37 @@ class Describer:
         sentences = (count, f"The usual ones are {', '.join(labels)}{more}.")
         return _Why("rare value", seen, None, sentences, usual=self._condition(view_index, 0))
 
+    def _repeat(self, index: int, _row: int) -> _Why:
+        repeats, columns = self.patterns.repeats, counted(len(self.encoded.values), "column")
+        seen, single = int(repeats.seen[index]), self.patterns.rows - int(repeats.seen.sum())
+        sentence = (
+            f"{self._rows(seen)} agree in all {columns} searched; {single:,} occur only once."
+        )
+        return _Why("repeated row", seen, None, (sentence,))
+
     def _fence(self, index: int, row: int) -> _Why:
         fences, columns = self.patterns.fences, self.patterns.schema.columns
-        target, beyond = int(fences.target[index]), int(fences.beyond[index])
-        ends = float(fences.opposite[index]), float(fences.anchor[index])
-        outer = float(fences.nearest[index]), float(fences.farthest[index])
-        group = f"{'other ' * self.fitted}{self._rows(int(fences.rows[index]) - beyond)}"
+        target, context_view = int(fences.target[index]), int(fences.context[index])
+        ends, ordinary, outside = fences.ordinary(index)
+        more = int(fences.rows[index]) - ordinary - self.fitted
+        group = f"{'other ' * self.fitted}{self._rows(ordinary)}"
+        seen = int(fences.beyond[index])
         if target >= len(columns):
             relation = self.patterns.relations[target - len(columns)]
-            return self._relation(relation, row, group, ends, beyond)
-        context: tuple[Condition, ...] = ()
-        if fences.context[index] != WHOLE_TABLE:
-            context = (self._condition(fences.context[index], fences.level[index]),)
-        column, usual = columns[target], range_condition(columns[target], target, *ends)
+            residual = float(relation.residuals(self.encoded.values, slice(row, row + 1))[0])
+            sentence = relation_sentence(relation, columns, residual, ends, group)
+            return _Why("extreme number", seen, None, (f"{sentence}{_and_more(more)}.",))
+        context = (self._condition(context_view, fences.level[index]),) if context_view >= 0 else ()
+        usual = range_condition(columns[target], target, *ends)
         have = "all have" if ends[0] == ends[1] else "have"
-        sentence = f"The {group}{with_context(context)} {have} {usual.text}"
-        more = beyond - self.fitted
-        if self.fitted and more == 1:
+        rest = _and_more(more)
+        if more == 1:
             own = self.encoded.values[target][row]
-            sentence += f", with one more at {format_value(column, outer[int(own == outer[0])])}"
-        elif more > 0 and self.fitted:
-            sentence += f"; {beyond:,} rows, this among them, are at {span(column, *outer)}"
-        elif more > 0:
-            sentence += f", with {more:,} more at {span(column, *outer)}"
-        return _Why("extreme number", beyond, None, (f"{sentence}.",), context, usual)
-
-    def _relation(
-        self, relation: Relation, row: int, group: str, ends: tuple[float, float], beyond: int
-    ) -> _Why:
-        columns = [self.patterns.schema.columns[position] for position in relation.columns]
-        residual = float(relation.residuals(self.encoded.values, slice(row, row + 1))[0])
-        names = [quoted(column.name) for column in columns]
-        if relation.logs:
-            formula = (
-                f"{names[0]} / {names[1] if len(names) == 2 else f'({names[1]} * {names[2]})'}"
-            )
-        else:
-            formula = names[0] + "".join(map(_less, relation.weights, names[1:]))
-        # Rounding noise in an exact relation should read as 0 or 1.
-        size = 0.0 if relation.logs else max(abs(residual), *map(abs, ends))
-        own, low, high = (_rounded(x, relation.logs, size) for x in (residual, *sorted(ends)))
-        unit = " days" * (columns[0].kind == "date")
-        usual = f"is {low}" if low == high else f"is {low} to {high}"
-        sentence = f"Here {formula} is {own}{unit}; in the {group} it {usual}{unit}"
-        if (more := beyond - self.fitted) > 0:
-            sentence += f", with {more:,} more beyond"
-        return _Why("extreme number", beyond, None, (f"{sentence}.",))
+            other = next((value for value in outside if value != own), own)
+            rest = f", with one more at {format_value(columns[target], other)}"
+        sentence = f"The {group}{with_context(context)} {have} {usual.text}{rest}."
+        return _Why("extreme number", seen, None, (sentence,), context, usual)
 
 
-def _less(weight: float, name: str) -> str:
-    return (
-        f" {'-' if weight > 0 else '+'} {'' if abs(weight) == 1 else f'{abs(weight):g} * '}{name}"
-    )
-
-
-def _rounded(residual: float, logs: bool, size: float) -> str:
-    if logs:
-        residual = math.exp(min(residual, 700))
-    elif abs(residual) < 1e-9 * size:
-        residual = 0.0
-    return f"{residual:,.0f}" if 1e3 <= abs(residual) < 1e15 else f"{residual + 0.0:.4g}"
+def _and_more(count: int) -> str:
+    return f", with {count:,} more outside that" if count > 0 else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -53,4 +54,4 @@ def run_starts(*keys: np.ndarray) -> np.ndarray:
 def batches(costs: np.ndarray, budget: float) -> list[tuple[int, int]]:
     """Cut a list into consecutive ranges that each cost about ``budget``."""
     starts = run_starts((np.cumsum(costs) - costs) // budget).tolist()
-    return list(zip(starts[:-1], starts[1:], strict=True))
+    return list(pairwise(starts))

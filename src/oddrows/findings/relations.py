@@ -11,6 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from oddrows.findings.chance import allowance, scarcity
+from oddrows.findings.repeats import row_hashes
 from oddrows.findings.views import View
 from oddrows.tables.schema import Encoded
 
@@ -82,13 +83,7 @@ _Form = tuple[list[int], tuple[float, ...], bool]
 
 def _sample(columns: list[np.ndarray]) -> np.ndarray:
     """The rows with the lowest hashes, which depend on the order of neither rows nor columns."""
-    hashes = np.zeros(len(columns[0]), np.uint64)
-    for start in range(0, len(hashes), 1 << 16):
-        for column in columns:
-            bits = np.fmin(column[start : start + (1 << 16)] + 0.0, np.inf).view(np.uint64)
-            bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-            bits = (bits ^ (bits >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-            hashes[start : start + (1 << 16)] += bits
+    hashes = row_hashes(columns, by_position=False)
     rows = np.argpartition(hashes, min(_SAMPLE_ROWS, len(hashes) - 1))[:_SAMPLE_ROWS]
     return rows[np.argsort(hashes[rows])]
 
@@ -128,9 +123,11 @@ def _pairs(sample: np.ndarray, is_date: np.ndarray) -> Iterator[_Form]:
         forms = [(1.0, False, 1.0)]
         if not is_date[pair[0]]:
             forms += [(1.0, True, 0.8), (float(f"{slope:.3g}"), False, 1.5)]
-        merits = [_looseness(sample[members], (w,), logs) * bias for w, logs, bias in forms]
-        weight, logs, bias = forms[int(np.argmin(merits))]
-        if min(merits) < _TIGHT * bias:
+        # Rows that repeat, such as those where both are zero, would fit any relation.
+        points = np.unique(sample[members], axis=1)
+        merits = [_looseness(points, (w,), logs) * bias for w, logs, bias in forms]
+        weight, logs, _ = forms[int(np.argmin(merits))]
+        if min(merits) < _TIGHT:
             yield members, (weight,), logs
 
 

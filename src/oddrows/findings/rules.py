@@ -12,6 +12,7 @@ from oddrows.subspaces.compiling import kernel
 
 _LEAST_AGREEMENT = 0.8
 _LEAST_EVIDENCE = 6.0
+_LEAST_ROWS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ def select_rules(
     exceptions = size - agreeing + added
     evidence = scarcity(exceptions, size + added, rows + added - overall, rows + added)
     # The usual level was picked after the fact: each possible one pays by its share of the rows.
-    evidence = (evidence - np.log(rows / overall)) / exceptions
+    evidence = (evidence - np.log(rows / overall)) / exceptions * (agreeing >= _LEAST_ROWS)
     weighed = replace(candidates.take(which), evidence=evidence, strength=pooled[which])
     kept = np.maximum(weighed.evidence, weighed.strength) >= _LEAST_EVIDENCE
     return weighed.take(kept), which[kept]
@@ -82,7 +83,10 @@ def _dependence(candidates: Rules, usual_overall: np.ndarray, rows: int) -> np.n
     exceptions = np.maximum(exceptions, 1)
     rate = exceptions / (exceptions + agreeing + 1)
     evidence = gain + exceptions * np.log(rate) + agreeing * np.log1p(-rate) - np.log(rows)
-    return np.repeat(shared(evidence, exceptions), np.diff(starts))
+    # Knowing the context must remove most of the errors of always guessing the commonest value.
+    errors = rows - np.maximum.reduceat(usual_overall, starts[:-1])
+    decides = exceptions <= (1 - _LEAST_AGREEMENT) * errors
+    return np.repeat(np.where(decides, shared(evidence, exceptions), -np.inf), np.diff(starts))
 
 
 def level_slots(

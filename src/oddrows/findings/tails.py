@@ -9,70 +9,48 @@ import math
 
 import numpy as np
 
-from oddrows.subspaces.compiling import kernel
+from oddrows.subspaces.compiling import inner_kernel
 
 SHAPES = np.array([-2, -0.5, -0.15, 1e-3, 0.06, 0.12, 0.25, 0.5, 1, 2, 5, 15, 100, 1e4])
 """For an excess x in units of the mean: ``x - s * x * x`` if s < 0, else ``log1p(s * x) / s``."""
 
-MOST_POINTS = 80
+SHAPE_PRIOR = 8 * np.log1p(np.maximum(SHAPES, 0))
+"""A few rows cannot rule out the wildest tails, so these must earn their place by fitting."""
+
 _MOST_TAIL_ROWS = 250
 _SMALL_TAIL_ROWS = 50
 _LEAST_TAIL_VALUES = 8
+_NO_BEND = 1e-3
 
-# Where `fit_tail` leaves its results.
-REACH, BEND, WEIGHT, STEP = range(4)
+Tail = tuple[np.ndarray, np.ndarray, int, int, float, int, int]
+"""A group's distinct values, outermost first; their counts; how many they are; the position of
+the anchor, its last ordinary value; its median; the rows past the median and past the anchor."""
 
 
-@kernel
+@inner_kernel
 def fit_tail(
-    values: np.ndarray,
-    counts: np.ndarray,
-    anchor: int,
-    median: float,
-    rows_above_median: int,
-    beyond: int,
-    least_scale: float,
-    bar: float,
-    prior: np.ndarray,
-    scratch: np.ndarray,
-    fit: np.ndarray,
-) -> None:
-    """Fit the tail that ends at ``values[anchor]``, with ``beyond`` rows set aside past it.
+    tail: Tail, least_scale: float, bar: float, prior: np.ndarray, scratch: np.ndarray
+) -> tuple[float, float, float, float]:
+    """The values' resolution, and the reach, bend and weight of ``gap_evidence``.
 
-    ``values`` are a group's distinct values, outermost first. A gap of ``fit[REACH]`` has the
-    evidence ``bar``. ``prior`` handicaps each shape; its fitted handicap is left in scratch[2].
+    ``prior`` handicaps each shape; the handicaps after fitting are left in ``scratch[2]``.
     """
+    values, counts, size, anchor, _, _, beyond = tail
     points, weights, handicaps, totals = scratch[0], scratch[1], scratch[2], scratch[3]
-    wanted = min(max(rows_above_median // 2, _SMALL_TAIL_ROWS), _MOST_TAIL_ROWS)
-    stop, size, weight, step = anchor, 0, 0.0, math.inf
-    while stop + 1 < len(values) and values[stop] > median:
-        if weight >= wanted and stop - anchor >= _LEAST_TAIL_VALUES:
-            break
-        # Deep in the tail, neighbours are pooled: their logs are most of the cost.
-        if size == 0 or weights[size - 1] * 6 > weight:
-            points[size] = weights[size] = 0.0
-            size += 1
-        rows = min(counts[stop], wanted)
-        points[size - 1] += rows * (values[stop] - values[anchor])
-        weights[size - 1] += rows
-        weight += rows
-        step = min(step, values[stop] - values[stop + 1])
-        stop += 1
-    for shape in range(len(SHAPES)):
-        handicaps[shape] = 0.0
-    if size == 0:
-        # The anchor is the median, as in a mostly-zero column: take the scale from the other side.
-        stop = min(anchor + _LEAST_TAIL_VALUES, len(values) - 1)
+    count, stop, weight, step = _pool(tail, points, weights)
+    if count == 0:
+        # The anchor is the median, as in a mostly-zero column: the other side gives the scale.
+        stop = min(anchor + _LEAST_TAIL_VALUES, size - 1)
         for index in range(anchor + 1, stop + 1):
-            weight += min(counts[index], wanted)
+            weight += min(counts[index], _SMALL_TAIL_ROWS)
+        for shape in range(len(SHAPES)):
+            handicaps[shape] = prior[shape]
         scale = max(values[anchor] - values[stop], least_scale)
-        weight = wanted if weight == 0 else weight
-        fit[REACH] = scale * weight * math.expm1(bar / weight) if scale > 0 else math.inf
-        fit[BEND], fit[WEIGHT], fit[STEP] = 1e-3 / scale, weight, 0.0
-        return
+        reach = scale * weight * math.expm1(bar / weight) if weight else math.inf
+        return 0.0, reach, _NO_BEND / scale, weight
 
     top, unit = values[anchor] - values[stop], 0.0
-    for point in range(size):
+    for point in range(count):
         points[point] = points[point] / weights[point] + top
         unit += points[point] * weights[point] / weight
     top /= unit
@@ -80,38 +58,65 @@ def fit_tail(
     for shape in range(len(SHAPES)):
         bend = SHAPES[shape]
         total, misfit = beyond * _transformed(top, bend), prior[shape]
-        for point in range(size):
-            excess = points[point] / unit
-            transformed = _transformed(excess, bend)
+        for point in range(count):
+            transformed = _transformed(points[point] / unit, bend)
+            slope = (
+                math.log1p(-2 * bend * points[point] / unit) if bend < 0 else -bend * transformed
+            )
             total += weights[point] * transformed
-            slope = math.log1p(-2 * bend * excess) if bend < 0 else -bend * transformed
             misfit -= weights[point] * slope
         totals[shape], handicaps[shape] = total, misfit + weight * math.log(total)
         best = min(best, handicaps[shape])
 
-    fit[REACH], fit[BEND] = least_scale * bar, 1e-3 / unit
-    fit[WEIGHT], fit[STEP] = weight, step
+    reach, gap_bend = least_scale * bar, _NO_BEND
     for shape in range(len(SHAPES)):
         bend = SHAPES[shape]
         handicaps[shape] -= best
-        end = _transformed(top, bend) + totals[shape] * math.expm1(
-            (bar - handicaps[shape]) / weight
-        )
-        if bend < 0:
-            excess = (1 - math.sqrt(1 - 4 * bend * max(end, 0.0))) / (2 * bend)
-        else:
-            excess = math.expm1(min(bend * end, 200.0)) / bend
-        if (excess - top) * unit > fit[REACH]:
-            fit[REACH] = (excess - top) * unit
-            fit[BEND] = max(bend / (1 + abs(bend) * top), 1e-3) / unit
+        further = totals[shape] * math.expm1((bar - handicaps[shape]) / weight)
+        gap = (_restored(_transformed(top, bend) + further, bend) - top) * unit
+        if gap > reach:
+            reach, gap_bend = gap, max(bend / (1 + abs(bend) * top), _NO_BEND)
+    return step, reach, gap_bend / unit, weight
 
 
-@kernel
+@inner_kernel
+def _pool(tail: Tail, points: np.ndarray, weights: np.ndarray) -> tuple[int, int, float, float]:
+    """Sum the tail's distances from the anchor into points, coarser further in, to save logs.
+
+    Returns the number of points, the first value that is not in the tail, the tail's weight in
+    rows, and the smallest step between its values.
+    """
+    values, counts, size, anchor, median, above, _ = tail
+    wanted = min(max(above // 2, _SMALL_TAIL_ROWS), _MOST_TAIL_ROWS)
+    stop, count, weight, step = anchor, 0, 0.0, math.inf
+    while stop + 1 < size and values[stop] > median:
+        if weight >= wanted and stop - anchor >= _LEAST_TAIL_VALUES:
+            break
+        if count == 0 or 6 * weights[count - 1] > weight:
+            points[count] = weights[count] = 0.0
+            count += 1
+        rows = min(counts[stop], wanted)
+        points[count - 1] += rows * (values[stop] - values[anchor])
+        weights[count - 1] += rows
+        weight += rows
+        step = min(step, values[stop] - values[stop + 1])
+        stop += 1
+    return count, stop, weight, step
+
+
+@inner_kernel
 def _transformed(excess: float, bend: float) -> float:
     return excess - bend * excess * excess if bend < 0 else math.log1p(bend * excess) / bend
 
 
-@kernel
+@inner_kernel
+def _restored(transformed: float, bend: float) -> float:
+    if bend < 0:
+        return (1 - math.sqrt(1 - 4 * bend * max(transformed, 0.0))) / (2 * bend)
+    return math.expm1(min(bend * transformed, 200.0)) / bend
+
+
+@inner_kernel
 def gap_evidence(gap: float, reach: float, bend: float, weight: float, bar: float) -> float:
     """Evidence against a value this far past the anchor: 0 at no gap, ``bar`` at ``reach``."""
     share = math.log1p(min(bend * gap, 1e300)) / math.log1p(bend * reach)
