@@ -43,6 +43,8 @@ SAME_AS_CLEAN = {
     "trailing separators in the body": (HEADER + BODY.replace("\n", ",\n"), 2),
     "blank rows below": (CLEAN + "\n,,\n  \n", 2),
     "totals": (CLEAN + "Total,66.0,70\n", 2),
+    "summary rows": (CLEAN + "TOTAL (12 loads),66.0,70\nAverage,5.5,\n", 2),
+    "dashes for units": (HEADER + ",-,-\n" + BODY, 3),
     "remark below": (CLEAN + "\nSource: the warehouse\n", 2),
     "header again": (CLEAN + HEADER, 2),
     "code fence": ("```csv\n" + CLEAN + "```\n", 3),
@@ -62,6 +64,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(read, form):
     ("encoding", "words"),
     [
         ("cp1252", ["Köln", "São Paulo", "Besançon", "crème brûlée"]),
+        ("cp1252", ["£5.50", "5.50 €"]),
         ("gbk", ["北京市朝阳区", "上海市浦东新区", "广州市天河区"]),
         ("cp1251", ["Москва", "Новосибирск", "Екатеринбург"]),
     ],
@@ -125,6 +128,12 @@ def test_a_file_without_a_header_keeps_its_first_row(read, body):
     table = read(body)
     assert table.columns == ["column_1", "column_2", "column_3"]
     assert len(table) == body.count("\n")
+
+
+def test_narrow_and_lettered_tables_find_their_header(read):
+    assert read("Weights\n\nkg\n1.5\n2.5\n3.5\n").columns == ["kg"]
+    assert read("From,2024-01-31\nBy,us\n\nk,kg\na,1.5\nb,2.5\n").columns == ["k", "kg"]
+    assert read("a,b,c\n" + "a,a,c\nb,b,a\n" * 9).columns == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize("row", ["Köln,heavy,3", "Oslo,n/a,", "Total,,", "Oslo,12O,1l"])

@@ -48,6 +48,7 @@ GUESSES = {
     "industry": (np.repeat(np.arange(40), RNG.lognormal(4, 1.5, 40).astype(int) + 1), "category"),
     "twenty digits": ([10**19 + n % 7 for n in range(200)], "category"),
     "boats": ([*range(1, 17), "A", "B", "C"] * 10, "category"),
+    "laboratory": ([*RNG.uniform(1, 9, 100).round(1), *["<0.5"] * 20], "number"),
     "seats": ([f"{n % 20}A" for n in range(200)], "category"),
     "tickets": ([f"T-{n}" for n in range(200)], "identifier"),
     "remarks": ([f"call back on day {n}" for n in range(200)], "free text"),
@@ -110,6 +111,11 @@ def test_a_dirty_cell_far_down_a_long_file(read):
     assert {at: rows.tolist() for at, rows in encoded.unreadable.items()} == {0: [55_000]}
     assert [values[-1] for values in encoded.values] == [59_999 / 8, 49 / 4, 3]
     assert encoded.values[2][55_000] == 0
+
+
+def test_numbers_with_too_much_text_are_not_dropped_silently():
+    cells = [f"word{n}" if n % 3 == 0 else n + 0.5 for n in range(60)]
+    assert "--type COL=number" in encode(table_of(x=cells, y=["a", "b"] * 30)).notes[0]
 
 
 UNCLEAR = ["850", "1,234", "12,567", "999", "3,141", "12"]

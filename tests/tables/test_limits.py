@@ -1,4 +1,5 @@
 import gzip
+import io
 import os
 from random import Random
 
@@ -44,6 +45,13 @@ def test_unpacking_is_limited(read, files, monkeypatch, extension):
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 200)
     with pytest.raises(InputError, match="compressed data"):
         read(files[extension])
+
+
+def test_a_shared_text_counts_once_for_each_cell(read, monkeypatch):
+    pl.DataFrame({"text": ["x" * 30_000] * 100}).write_excel(content := io.BytesIO())
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1_000_000)
+    with pytest.raises(InputError, match="compressed data"):
+        read(content.getvalue())
 
 
 @pytest.mark.parametrize(("length", "what"), [(11_000_000, "cell"), (36_000_000, "line")])

@@ -1,6 +1,7 @@
 """The ``oddrows`` command: finds the subcommand, and turns failures into exit statuses."""
 
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import Any, NoReturn
@@ -73,6 +74,8 @@ def cli() -> None:
 
 def main() -> None:
     """Run the command line, and exit."""
+    # A job that is told to stop cleans up as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         cli(prog_name="oddrows")
     except SystemExit as stop:

@@ -58,7 +58,7 @@ def encode(
         Schema(tuple(column for column, _ in kept), left_out, id_name),
         tuple(guess.values for _, guess in kept),
         {at: guess.unreadable for at, (_, guess) in enumerate(kept) if len(guess.unreadable)},
-        typing_notes([(column, guess.spelling) for column, guess in kept]),
+        typing_notes(guesses),
     )
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from oddrows.errors import InputError
 from oddrows.tables import dates, numbers
 from oddrows.tables.categories import fit_categories
-from oddrows.tables.cells import Texts, distinct, is_text, texts_of
+from oddrows.tables.cells import Texts, as_text, distinct, is_text, texts_of
 from oddrows.tables.kinds import KIND_OF_TYPE, STYLES
 from oddrows.tables.measures import Measures, is_native_date, read_measures
 from oddrows.tables.schema import Column, Style
@@ -21,6 +21,8 @@ from oddrows.tables.wording import shortened
 READABLE_SHARE = 0.9
 """Of a number or date column's cells. Down to the next share if the others hardly repeat."""
 READABLE_SHARE_WITH_TYPOS = 0.75
+
+_PAST_A_LIMIT = r"^\s*[<>≤≥]=? ?\d"  # As a laboratory reports what it cannot measure.
 
 IDENTIFIER, FREE_TEXT, CONSTANT, EMPTY = "identifier", "free text", "constant", "empty"
 
@@ -34,6 +36,8 @@ class Guess:
     unreadable: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     left_out: str = ""
     spelling: Spelling = field(default_factory=lambda: Spelling(""))
+    is_partly_numbers: bool = False
+    """It has too much other text to be read as numbers, which the user may not expect."""
 
 
 def _is_whole(values: np.ndarray) -> bool:
@@ -141,7 +145,8 @@ class Guesser:
             return None
         guess, measures = self._numbers()
         if not self._is_mostly_readable(measures):
-            return None
+            is_partly = measures.readable > len(measures.unreadable) and not _is_whole(guess.values)
+            return replace(self.categories(), is_partly_numbers=True) if is_partly else None
         if guess.spelling.is_open or not (
             _is_whole(guess.values[:100]) and _is_whole(guess.values)
         ):
@@ -188,4 +193,6 @@ class Guesser:
         if readable >= READABLE_SHARE * (readable + others) or not self._is_text:
             return True
         # Typos differ from each other; boats "A" to "D" among boats 1 to 16 do not.
-        return 2 * self.cells.gather(measures.unreadable).n_unique() > others
+        texts = as_text(self.cells.gather(measures.unreadable))
+        texts = texts.filter(~texts.str.contains(_PAST_A_LIMIT))
+        return 2 * texts.n_unique() >= len(texts)

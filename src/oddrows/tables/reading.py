@@ -26,6 +26,11 @@ _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OPENING_BYTES = 2**24
 _BLOCK_BYTES = 2**20
+# What spreadsheets commonly save. A table has little prose, so more choices mean more mistakes.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "gb18030", "big5", "cp932", "cp949"),
+)
 _JSON_START = re.compile(r'(?:\s*(?://|#|```).*\n)*+\s*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})')
 _ARFF_START = re.compile(r"(?:\s*%.*\n)*+\s*@relation\b", re.IGNORECASE)
 _MARKUP_START = re.compile(r"\s*<(?:!doctype|html|\?xml)", re.IGNORECASE)
@@ -121,8 +126,8 @@ def _read_text(file: IO[bytes], source: str, encoding: str) -> Table:
 def _detect_encoding(opening: bytes, source: str) -> str:
     import chardet
 
-    era = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME
-    if name := chardet.detect(opening, encoding_era=era, max_bytes=len(opening))["encoding"]:
+    found = chardet.detect(opening, max_bytes=len(opening), include_encodings=_ENCODINGS)
+    if name := found["encoding"]:
         return name.replace("ascii", "utf-8")  # The same so far, and right for what may follow.
     raise InputError(
         f"{source} is a binary file, not a CSV, xlsx, Parquet, JSON Lines or ARFF table; "

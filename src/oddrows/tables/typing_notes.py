@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence, Sized
 from shlex import quote
 
 from oddrows.errors import InputError
+from oddrows.tables.guessing import Guess
 from oddrows.tables.schema import Column, Schema
 from oddrows.tables.spelling import Spelling
 from oddrows.tables.table import Table
@@ -16,7 +17,8 @@ _TITLES = {
 }
 
 
-def typing_notes(typed: Sequence[tuple[Column, Spelling]]) -> tuple[str, ...]:
+def typing_notes(guesses: Mapping[str, Guess]) -> tuple[str, ...]:
+    typed = [(guess.column, guess.spelling) for guess in guesses.values() if guess.column]
     notes = [
         f"{title}: {listed(names)}."
         for style, title in _TITLES.items()
@@ -31,6 +33,10 @@ def typing_notes(typed: Sequence[tuple[Column, Spelling]]) -> tuple[str, ...]:
                 f"In {column.name}, the mark in {spelling.unclear} was taken to separate "
                 f"{parts}; if not, pass {_option(column, other)}."
             )
+    if mixed := [name for name, guess in guesses.items() if guess.is_partly_numbers]:
+        notes.append(
+            f"Too much other text to be read as numbers: {listed(mixed)}; --type COL=number insists."
+        )
     return tuple(notes)
 
 

@@ -105,6 +105,9 @@ def _inert(cells: pl.Series, for_terminal: bool) -> pl.Series:
     """Cells that a spreadsheet will show as text, by a leading apostrophe where one is needed."""
     if not is_text(cells):
         return cells
+    labels = cells.dtype.categories if isinstance(cells.dtype, pl.Enum) else cells
+    if len(labels) < len(cells) and _inert(labels, for_terminal).equals(labels):
+        return cells
     cells = cells.cast(pl.String)
     if for_terminal:
         cells = cells.str.replace_all(r"[\p{Cc}\u202a-\u202e\u2066-\u2069]", "\ufffd")

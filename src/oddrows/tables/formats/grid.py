@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 
 from oddrows.tables.building import distinct_names, no_rows
-from oddrows.tables.cells import PADDING, as_text
+from oddrows.tables.cells import PADDING, as_text, is_text
 from oddrows.tables.formats.layout import Layout, is_figure
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
 
 _TOTAL = re.compile(
-    r"(grand |overall )?(totals?|sum|summe|gesamt|totaal|totale|合计|总计|合計|итого):?",
+    r"(grand |overall |sub-?)?(totals?|sum|average|mean|summe|gesamt|totaal|totale|合计|总计|合計|итого)"
+    r":?( \(.*\))?",
     re.IGNORECASE,
 )
 _CLOSING = re.compile(r"```|\x1a|\(?\d+ rows?( affected| selected)?[.)]?")
@@ -80,4 +81,5 @@ def _is_total(body: pl.DataFrame, cells: list[str]) -> bool:
     if len(cells) < 2 or not _TOTAL.fullmatch(cells[0]) or not all(map(is_figure, cells[1:])):
         return False
     # Where other rows say "Total" too, it is a value like any other.
-    return sum((as_text(column) == cells[0]).sum() for column in body[:, :3]) <= 1
+    texts = (column for column in body if is_text(column))
+    return sum((as_text(column) == cells[0]).sum() for column in texts) <= 1

@@ -26,6 +26,7 @@ from oddrows.tables.table import Table
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]]+|(?://|#|```).*)*+")
 _BATCH_ROWS = 50_000
+_MOST_QUICK_KEYS = 2_000
 
 
 def read_json(text: IO[str], source: str, line_count: int) -> Table:
@@ -78,14 +79,25 @@ def _read_flat(chunk: str, keys: dict[str, None]) -> pl.DataFrame | None:
         return None
     data = chunk.encode()
     try:
-        names = pl.scan_ndjson(data, infer_schema_length=None).collect_schema().names()
-        if not 0 < len(names) <= limits.MAX_COLUMNS or len(names) * count > len(data):
-            return None
-        batch = pl.read_ndjson(data, schema=dict.fromkeys(names, pl.String))
+        batch = pl.read_ndjson(data, schema=dict.fromkeys(keys, pl.String)) if keys else None
+        if batch is None or not _has_every_value(batch, data):
+            if len(set(re.findall(r'"([^"]*)"\s*:', chunk))) > min(
+                _MOST_QUICK_KEYS, len(data) / count
+            ):
+                return None
+            keys.update(
+                dict.fromkeys(pl.scan_ndjson(data, infer_schema_length=None).collect_schema())
+            )
+            batch = pl.read_ndjson(data, schema=dict.fromkeys(keys, pl.String))
     except pl.exceptions.PolarsError:
         return None
-    keys.update(dict.fromkeys(names))
     return with_empty_as_null(batch) if batch.height == count else None
+
+
+def _has_every_value(batch: pl.DataFrame, data: bytes) -> bool:
+    """Counting values takes far less time than looking for new keys."""
+    nulls = data.count(b":null") + data.count(b": null") if b"null" in data else 0
+    return batch.height * batch.width - sum(batch.null_count().row(0)) == data.count(b'":') - nulls
 
 
 def _objects(text: str, source: str, line: int) -> Iterator[tuple[int, dict[str, str | None]]]:

@@ -71,11 +71,14 @@ def _is_above_header(cells: list[list[str]], lines: Sequence[int], at: int) -> b
     for later in range(at + 1, min(at + 12, len(cells))):
         candidate = _Row(cells, later)
         if candidate.is_names():
-            has_more = len(set(cells[later]) - {""}) > len(set(cells[at]) - {""})
-            if has_more and not candidate.is_units(strictly=True):
+            # Among nothing but words, the evidence for a second header is weaker.
+            more = len(set(cells[later]) - {""}) - len(set(cells[at]) - {""})
+            if more >= (1 if candidate.over_figures else 2) and not candidate.is_units(
+                strictly=True
+            ):
                 return True
-            # Details are as wide as a table of two columns; a blank line sets them apart.
-            if _filled(cells[at]) == 2 and lines[later] > lines[later - 1] + 1:
+            # A title can be as wide as a narrow table; a blank line sets it apart.
+            if _filled(cells[at]) <= 2 and lines[later] > lines[later - 1] + 1:
                 return not candidate.is_units(strictly=True)
         if _filled(cells[later]) > 2:
             break
@@ -100,7 +103,7 @@ class _Row:
         ]
 
     @cached_property
-    def _over_figures(self) -> list[str]:
+    def over_figures(self) -> list[str]:
         return [
             cell
             for cell, below in self._below
@@ -113,7 +116,7 @@ class _Row:
         if any(below[cell] for cell, below in self._below):
             return False
         repeating = sum(3 * len(below) < below.total() for _, below in self._below)
-        return bool(self._over_figures) or repeating >= 2
+        return bool(self.over_figures) or repeating >= 2
 
     def is_units(self, strictly: bool = False) -> bool:
         """Short words above the figures. One could be a dirty cell, which has to stay."""
@@ -122,7 +125,7 @@ class _Row:
         if not self.is_names() or any(len(cell) > 16 for cell, _ in self._below):
             return False
         is_bracketed = all(cell[0] + cell[-1] in ("()", "[]") for cell, _ in self._below)
-        units = [cell for cell in self._over_figures if not cell[0].isdigit()]
+        units = [cell for cell in self.over_figures if not cell[0].isdigit()]
         if strictly:
             return is_bracketed or _filled(self.cells[self.at]) < _filled(self.cells[self.at - 1])
         return (
@@ -134,9 +137,11 @@ class _Row:
     def is_data(self) -> bool:
         row, later = self.cells[self.at], self.cells[self.at + 1 :]
         if not any(map(is_figure, row)):
+            if len(set(row)) == len(row) and max(map(len, row)) <= 2:
+                return False  # Columns a, b and c may well hold the letters a, b and c.
             recurs = [below[cell] > 0 for cell, below in self._below]
             return len(recurs) > 2 and sum(recurs) > 0.7 * len(recurs) and row not in later
-        figures = self._over_figures
+        figures = self.over_figures
         if not figures or not all(map(is_figure, figures)) or _is_series(figures):
             return False
         words = [(cell, below) for cell, below in self._below if not is_figure(cell)]

@@ -16,6 +16,7 @@ from oddrows.tables import limits
 _BLOCK_BYTES = 2**22
 # A cell that closes itself has a format and no value.
 _REFERENCE = rb"""\sr=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>"""
+_SHARED = re.compile(rb'\st="s"[^<>]*><(?:\w+:)?v>(\d+)<')
 _ERROR = re.compile(
     rb'\sr="([A-Z]+)(\d+)"[^<>]*\st="e"[^<>]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>([^<]*)'
 )
@@ -34,7 +35,7 @@ class Archive:
     """An xlsx file whose unpacked size is within the limit."""
 
     def __init__(self, data: bytes, source: str) -> None:
-        self._zip = zipfile.ZipFile(io.BytesIO(data))
+        self._zip, self._source = zipfile.ZipFile(io.BytesIO(data)), source
         if "xl/workbook.xml" not in self._zip.namelist():
             raise InputError(
                 f"{source} is a zip archive, but no xlsx workbook: unpack it, or save it as xlsx"
@@ -56,6 +57,9 @@ class Archive:
 
     def survey(self, sheet: str) -> Survey:
         survey, rest = Survey(), b""
+        shared, copied = self._shared_sizes(), 0
+        # Each cell gets its own copy of a shared text, once in calamine and once in Python.
+        may_swell = max(shared) * self.size(sheet) / 10 > limits.MAX_UNPACKED_BYTES
         with self._zip.open(self._parts[sheet]) as part:
             while block := part.read(_BLOCK_BYTES):
                 block, rest = rest + block, block[-4096:]
@@ -66,7 +70,15 @@ class Archive:
                 if b't="e"' in block:
                     for column, row, error in _ERROR.findall(block):
                         survey.errors[int(row) - 1, _column_number(column) - 1] = error.decode()
+                if may_swell:
+                    copied += sum(shared[int(index)] for index in _SHARED.findall(block))
+                    limits.check_unpacked_size(self._source, 2 * copied)
         return survey
+
+    def _shared_sizes(self) -> list[int]:
+        names = [name for name in self._zip.namelist() if name.lower() == "xl/sharedstrings.xml"]
+        texts = self._zip.read(names[0]) if names else b""
+        return [len(text) for text in re.split(rb"</(?:\w+:)?si>", texts)]
 
 
 def _column_number(letters: bytes) -> int:
