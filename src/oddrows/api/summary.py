@@ -13,7 +13,6 @@ from oddrows.tables.wording import shortened
 DEFAULT_TOP = 10
 _NEAR_MISSES = 3
 _ROWS_SHOWN = 4
-_SMALL_TABLE = 30
 
 
 class Line(NamedTuple):
@@ -30,8 +29,7 @@ def summary_lines(
     yield from wrapped(outcome.searched, width, style="dim")
     if accepted := len(outcome.accepted_findings):
         yield Line(f"Accepted, so not counted: {counted(accepted, 'finding')}.", "dim")
-    if outcome.patterns.rows < _SMALL_TABLE:
-        yield from wrapped("With so few rows, only a glaring fault can be told from chance.", width)
+    yield from wrapped(outcome.caveat, width)
     digits = len(str(min(top, len(findings))))
     for number, finding in enumerate(findings[:top], 1):
         yield Line()

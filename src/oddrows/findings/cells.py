@@ -23,7 +23,7 @@ class Cells(Records):
     expected: np.ndarray
     strength: np.ndarray
     odd: np.ndarray
-    """Which of the three the others predict best; they are its context."""
+    """Which of the three the others say most about; they are its context."""
     context_rows: np.ndarray
     usual: np.ndarray
     """The odd view's commonest level in that context."""
@@ -49,6 +49,12 @@ def cell_evidence(
     """Evidence per row of a cell. An empty cell gets what it would with one more row, in it."""
     added = seen == 0
     return shared(scarcity(seen + added, first + added, second + added, rows + added), seen)
+
+
+def telling(usual_rows: np.ndarray, context_rows: np.ndarray, overall: np.ndarray) -> np.ndarray:
+    """How much it tells a reader that a context usually has a level with this overall share."""
+    share = usual_rows / (context_rows + 1)
+    return share**2 * np.log(np.maximum(share, 1e-9) / overall)
 
 
 @dataclass(frozen=True, eq=False)

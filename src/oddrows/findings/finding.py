@@ -5,6 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from oddrows.findings.relations import Relation
+
 Kind = Literal["combination", "rare value", "extreme number", "unreadable", "repeated row"]
 
 
@@ -51,6 +53,8 @@ class Finding:
     """What makes a row similar; empty where the comparison is with the whole table."""
     usual: Condition | None
     """What similar rows have in the odd column."""
+    relation: Relation | None = None
+    """What the numbers keep to in other rows, where that is the finding."""
 
     @property
     def reason(self) -> str:

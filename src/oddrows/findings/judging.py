@@ -36,6 +36,7 @@ class _Shared:
     values: tuple[np.ndarray, ...]
     levels: np.ndarray
     entry_columns: np.ndarray
+    combinations: range
     cut: float
     lone: Hits
     relations: tuple[Relation, ...]
@@ -66,6 +67,7 @@ def judge(
         encoded.values,
         levels,
         patterns.entry_columns,
+        range(first[1], first[2]),
         cut,
         lone_hits(table, encoded, patterns.views, levels, cut),
         patterns.relations,
@@ -121,7 +123,9 @@ def _judge_unit(shared: _Shared, unit: tuple[int, int]) -> tuple[np.ndarray, ...
     record_lone(ledger, lone.take(~plain))
 
     # A cell that is wrong on its own needs no second column to show it.
-    hits = Hits.joined([settle(single), settle(ledger, explained=single)])
+    hits = Hits.joined(
+        [settle(single, range(0)), settle(ledger, shared.combinations, explained=single)]
+    )
     strength = np.maximum(single.top_strength, ledger.top_strength)
     entry = np.where(single.top_strength >= strength, single.top_entry, ledger.top_entry)
     strength[hits.rows] = -np.inf

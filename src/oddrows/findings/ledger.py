@@ -78,12 +78,12 @@ def record_lone(ledger: Ledger, hits: Hits) -> None:
         ledger.entry[new.rows, column] = new.entries
 
 
-def settle(ledger: Ledger, explained: Ledger | None = None) -> Hits:
+def settle(ledger: Ledger, combinations: range, explained: Ledger | None = None) -> Hits:
     """The fewest findings that explain each flagged row.
 
-    A row's strongest entry is a finding. The blame falls on whichever of its columns has the
-    most support, and the other entries with that column are put down to the same cause. So are
-    those with a cell that ``explained`` has a finding for.
+    A row's strongest entry is a finding. Its odd column is suspect, and the one with the most
+    support; in one of ``combinations``, they all are. Other entries with a suspect column are put
+    down to the same cause, as are those with a cell that ``explained`` has a finding for.
     """
     rows = np.flatnonzero(ledger.top_strength >= ledger.cut)
     strength, entry, support = ledger.strength[rows], ledger.entry[rows], ledger.support[rows]
@@ -99,5 +99,9 @@ def settle(ledger: Ledger, explained: Ledger | None = None) -> Hits:
         found.append(Hits(rows, chosen, strongest))
         columns = ledger.entry_columns[chosen]
         blamed = columns[each, support[each[:, None], columns].argmax(axis=1)]
-        strength[(ledger.entry_columns[entry] == blamed[:, None, None]).any(axis=2)] = 0
+        is_combination = (chosen >= combinations.start) & (chosen < combinations.stop)
+        suspects = np.zeros(strength.shape, dtype=bool)
+        suspects[each, blamed] = suspects[each, columns[:, 0]] = True
+        suspects[each[:, None], columns] |= is_combination[:, None]
+        strength[suspects[each[:, None, None], ledger.entry_columns[entry]].any(axis=2)] = 0
     return Hits.joined(found)

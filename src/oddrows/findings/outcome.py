@@ -18,6 +18,7 @@ from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 
 _MOST_NEAR_MISSES = 20
+_SMALL_TABLE = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,12 @@ class Outcome:
             parts.append("every triple of categories")
         against = "" if self.fitted else f", against {counted(patterns.rows, 'fitted row')}"
         return f"Searched {', '.join(parts[:-1])} and {parts[-1]}{against}."
+
+    @property
+    def caveat(self) -> str:
+        """A sentence on a table too small to show much, or ""."""
+        is_small = self.patterns.rows < _SMALL_TABLE
+        return "With so few rows, only a glaring fault can be told from chance." * is_small
 
     @cached_property
     def describer(self) -> Describer:

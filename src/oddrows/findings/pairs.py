@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddrows.findings.cells import Cells, cell_evidence
+from oddrows.findings.cells import Cells, cell_evidence, telling
 from oddrows.findings.chance import allowance
 from oddrows.findings.records import batches
 from oddrows.findings.rules import Rules, select_rules
@@ -158,7 +158,10 @@ def _odd_cells(block: _Block) -> tuple[Cells, int]:
     partner = block.partner_of[other]
     own_usual, own_usual_rows = (array[other] for array in block.usual_own)
     usual, usual_rows = (array[partner * block.size + own] for array in block.usual_other)
-    own_is_odd = (own_usual_rows + 1) / (other_rows + 2) > (usual_rows + 1) / (own_rows + 2)
+    overall = block.counts[block.offsets[partner] + usual]
+    own_is_odd = telling(
+        own_usual_rows, other_rows, block.own_counts[own_usual] / block.rows
+    ) > telling(usual_rows, own_rows, overall / block.rows)
     view, level = block.partners[partner], other - block.offsets[partner]
     cells = Cells(
         np.column_stack([np.full_like(view, block.view), view, view]).astype(np.int32),

@@ -81,17 +81,20 @@ def relation_sentence(
     group: str,
 ) -> str:
     """``Here total / quantity is 95; in the other 990 rows it is 9.5 to 10.5``."""
-    target, *others = (quoted(columns[position].name) for position in relation.columns)
-    if relation.logs:
-        formula = f"{target} / {others[0] if len(others) == 1 else f'({others[0]} * {others[1]})'}"
-    else:
-        formula = target + "".join(map(_less, relation.weights, others))
     # The rounding noise of an exact relation should read as 0.
     noise = 1e-9 * max(abs(residual), *map(abs, ends))
     own, low, high = (_residual(x, relation.logs, noise) for x in (residual, *sorted(ends)))
     unit = " days" * (columns[relation.columns[0]].kind == "date")
     usual = low if low == high else f"{low} to {high}"
-    return f"Here {formula} is {own}{unit}; in the {group} it is {usual}{unit}"
+    return f"Here {formula(relation, columns)} is {own}{unit}; in the {group} it is {usual}{unit}"
+
+
+def formula(relation: Relation, columns: tuple[Column, ...]) -> str:
+    """``total / (price * quantity)`` or ``end - start``."""
+    target, *others = (quoted(columns[position].name) for position in relation.columns)
+    if relation.logs:
+        return f"{target} / {others[0] if len(others) == 1 else f'({others[0]} * {others[1]})'}"
+    return target + "".join(map(_less, relation.weights, others))
 
 
 def _less(weight: float, name: str) -> str:

@@ -20,6 +20,7 @@ from oddrows.findings.phrases import (
     relation_sentence,
     with_context,
 )
+from oddrows.findings.relations import Relation
 from oddrows.findings.spelling import Speller
 from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
 from oddrows.tables.display import format_value
@@ -34,6 +35,7 @@ class _Why(NamedTuple):
     sentences: tuple[str, ...]
     context: tuple[Condition, ...] = ()
     usual: Condition | None = None
+    relation: Relation | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,7 @@ class Describer:
             sentences=why.sentences,
             context=why.context,
             usual=why.usual,
+            relation=why.relation,
         )
 
     def cell_text(self, position: int, row: int) -> str:
@@ -196,20 +199,25 @@ class Describer:
         fences, columns = self.patterns.fences, self.patterns.schema.columns
         target, context_view = int(fences.target[index]), int(fences.context[index])
         ends, ordinary, outside = fences.ordinary(index)
-        more = int(fences.rows[index]) - ordinary - self.fitted
+        seen, is_one_value = (
+            int(fences.beyond[index]),
+            fences.nearest[index] == fences.farthest[index],
+        )
+        more = int(fences.rows[index]) - ordinary - self.fitted * (seen if is_one_value else 1)
         group = f"{'other ' * self.fitted}{self._rows(ordinary)}"
-        seen = int(fences.beyond[index])
         if target >= len(columns):
             relation = self.patterns.relations[target - len(columns)]
             residual = float(relation.residuals(self.encoded.values, slice(row, row + 1))[0])
             sentence = relation_sentence(relation, columns, residual, ends, group)
-            return _Why("extreme number", seen, None, (f"{sentence}{_and_more(more)}.",))
+            return _Why(
+                "extreme number", seen, None, (f"{sentence}{_and_more(more)}.",), relation=relation
+            )
         context = (self._condition(context_view, fences.level[index]),) if context_view >= 0 else ()
         usual = range_condition(columns[target], target, *ends)
         have = "all have" if ends[0] == ends[1] else "have"
         rest = _and_more(more)
         if more == 1:
-            own = self.encoded.values[target][row]
+            own = self.encoded.values[target][row] if self.fitted else np.nan
             other = next((value for value in outside if value != own), own)
             rest = f", with one more at {format_value(columns[target], other)}"
         sentence = f"The {group}{with_context(context)} {have} {usual.text}{rest}."

@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from oddrows.findings.cells import Cells, cell_evidence
+from oddrows.findings.cells import Cells, cell_evidence, telling
 from oddrows.findings.chance import allowance
 from oddrows.findings.pairs import is_countable
 from oddrows.findings.records import batches
@@ -45,9 +45,11 @@ def search_triples(
     used = np.flatnonzero(np.bincount(triples.ravel()))
     # The rarer levels of a view become one, which is counted but not tested.
     narrow = np.empty((len(used), levels.shape[1]), np.uint8)
+    shares = np.ones((len(views), _MOST_LEVELS))
     for index, view in enumerate(used):
+        shares[view, : common[view]] = views[view].counts[: common[view]] / levels.shape[1]
         np.minimum(levels[view], int(common[view]), out=narrow[index], casting="unsafe")
-    shared = (narrow, common[used], np.searchsorted(used, triples), used)
+    shared = (narrow, common[used], np.searchsorted(used, triples), used, shares)
     parts, tests = [Cells.none()], 0
     units = batches(costs, _VISITS_PER_UNIT)
     for tested, *arrays in runner.map("Triples of columns", _search_unit, shared, units):
@@ -90,7 +92,7 @@ def _affordable(triples: np.ndarray, costs: np.ndarray, association: np.ndarray)
 
 
 def _search_unit(shared: tuple[np.ndarray, ...], unit: tuple[int, int]) -> tuple[np.ndarray, ...]:
-    narrow, common, triples, used = shared
+    narrow, common, triples, used, shares = shared
     triples = triples[slice(*unit)]
     cells = (common[triples] + 1).prod(axis=1)
     table = np.empty(cells.max(), np.int32)
@@ -98,20 +100,21 @@ def _search_unit(shared: tuple[np.ndarray, ...], unit: tuple[int, int]) -> tuple
     keys = np.empty(4096, np.uint32)
     found = np.empty((cells.sum(), 17), np.int32)
     count, tests = _search(narrow, common, triples, keys, table, margins, found)
-    return (np.array([tests]), *_as_cells(found[:count], used[triples]).arrays())
+    return (np.array([tests]), *_as_cells(found[:count], used[triples], shares).arrays())
 
 
-def _as_cells(found: np.ndarray, triples: np.ndarray) -> Cells:
+def _as_cells(found: np.ndarray, triples: np.ndarray, shares: np.ndarray) -> Cells:
     """Each cell is tested given each of its three values, and the mildest verdict counts."""
     triple, seen, levels, without, alone, usual, usual_rows = np.split(
         found.astype(np.int64), [1, 2, 5, 8, 11, 14], axis=1
     )
     first, second = np.roll(without, 1, axis=1), np.roll(without, 2, axis=1)
     evidence = cell_evidence(seen, first, second, alone).min(axis=1)
-    odd = ((usual_rows + 1) / (without + 2)).argmax(axis=1)
+    views = triples[triple[:, 0]]
+    odd = telling(usual_rows, without, shares[views, usual]).argmax(axis=1)
     each = np.arange(len(found))
     cells = Cells(
-        triples[triple[:, 0]].astype(np.int32),
+        views.astype(np.int32),
         levels.astype(np.int32),
         seen[:, 0],
         (first * second / alone).min(axis=1),
