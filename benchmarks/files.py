@@ -1,4 +1,7 @@
-"""Reading, typing and writing each format, beside pandas on the same file."""
+"""Reading, typing and writing each format, beside pandas on the same file.
+
+The peer only reads: it keeps no cell as written, counts no lines and encodes no categories.
+"""
 
 import tempfile
 from functools import partial

@@ -75,6 +75,11 @@ def test_legacy_encodings_are_detected_and_named(read, encoding, words):
     assert "--encoding" in table.notes[0]
 
 
+def test_pound_signs_survive_detection(read):
+    text = "a,b\n" + "".join(f"x{n % 2},£{n}.50\n" for n in range(30))
+    assert read(text.encode("cp1252")).text("b")[0] == "£0.50"
+
+
 def test_encoding_can_be_named(read):
     assert read("a,b\nő,1\n".encode("iso8859-2"), encoding="iso8859-2").text("a") == ["ő"]
     assert read("\ufeffa,b\nx,1\n", encoding="utf-8").columns == ["a", "b"]

@@ -1,6 +1,5 @@
 """Printing. Whatever comes from a user's file reaches the terminal as plain text."""
 
-import re
 import shutil
 import textwrap
 from collections.abc import Iterable
@@ -8,21 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from oddrows.tables.wording import listed
+from oddrows.tables.wording import listed, printable
 
 if TYPE_CHECKING:
     from oddrows.tables.schema import Encoded
     from oddrows.tables.table import Table
 
-# Control characters, and the marks that reorder or break a line.
-_UNPRINTABLE = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
-)
-
-
-def printable(text: object) -> str:
-    """``text`` on one line, with its control characters spelled out."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+__all__ = ["describe_input", "note", "notes", "printable", "show"]
 
 
 def show(text: object = "", *, bold: bool = False, dim: bool = False) -> None:

@@ -32,7 +32,7 @@ class ProgressBar:
             self._display.update(self._display.task_ids[0], completed=done, total=total)
         elif time.monotonic() - self._since >= PATIENCE_SECONDS:
             self._display = _new_display()
-            self._display.add_task(stage, completed=done, total=total)
+            self._display.add_task(stage, completed=int(done), total=total)
             self._display.start()
 
     def clear(self) -> None:

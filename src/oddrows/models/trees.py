@@ -20,7 +20,8 @@ def flatten(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if is_dataclass(value):
-        return {name: flatten(getattr(value, name), arrays) for name in _hints(type(value))}
+        names = [field.name for field in fields(value) if field.init]
+        return {name: flatten(getattr(value, name), arrays) for name in names}
     if isinstance(value, dict):
         return {key: flatten(item, arrays) for key, item in value.items()}
     if isinstance(value, tuple | list):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -91,7 +92,7 @@ def own_categorical() -> pl.Categorical:
 
 def repeats(cells: pl.Series) -> bool:
     """Whether so many cells are equal that grouping them saves time and memory."""
-    return cells.approx_n_unique() <= len(cells) // 4  # type: ignore[operator]
+    return cast(int, cells.approx_n_unique()) <= len(cells) // 4
 
 
 def texts_of(cells: pl.Series) -> Texts:

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddrows.tables.cells import Texts, distinct
 from oddrows.tables.schema import Style
-from oddrows.tables.spelling import Spelling, outweighs
+from oddrows.tables.spelling import Spelling, compare_readings
 
 SECONDS_PER_DAY = 86_400
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -69,14 +69,9 @@ def find_date_order(found: Texts) -> Spelling:
     days = distinct(_split(found.texts)[0])
     by_day = _each(days, lambda text: _day(text, "day-first"))
     by_month = _each(days, lambda text: _day(text, "month-first"))
-    either = np.isfinite(by_day) & np.isfinite(by_month)
-    unclear = either & (by_day != by_month)
-    only_day = found.rows(np.isfinite(by_day) & ~either)
-    only_month = found.rows(np.isfinite(by_month) & ~either)
-    if outweighs(only_day, only_month, found.rows(unclear)):
-        return Spelling("day-first", is_shown=True)
-    if outweighs(only_month, only_day, found.rows(unclear)):
-        return Spelling("month-first", is_shown=True)
+    shown, unclear = compare_readings(found, {"day-first": by_day, "month-first": by_month})
+    if shown:
+        return shown
     # A few such cells among clear dates are findings, and no reason to stop.
     if found.rows(unclear) <= 0.05 * found.rows(found.present):
         return Spelling("")

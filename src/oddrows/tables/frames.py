@@ -129,7 +129,7 @@ def _of_pandas_column(cells: Any) -> pl.Series:
             return _compacted(array)
     except (pa.ArrowException, TypeError):
         pass  # Objects other than text, or a type that only pandas has.
-    return series_of("", np.where(cells.isna(), None, cells.astype(object)).tolist())  # type: ignore[call-overload]
+    return series_of("", cells.astype(object).where(cells.notna(), None).tolist())
 
 
 def _compacted(array: Any) -> pl.Series:

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddrows.tables.cells import Texts
 from oddrows.tables.schema import Style
-from oddrows.tables.spelling import Spelling, outweighs
+from oddrows.tables.spelling import Spelling, compare_readings
 
 _CURRENCY = r"[A-Z]{0,2}[$¢-¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN"
 # Other letters count as a unit only after a space: 12A is more likely a seat than a current.
@@ -110,24 +110,18 @@ def find_decimal_mark(found: Texts, unit: tuple[str, str]) -> Spelling:
 
     point = parse_numbers(found.texts, "decimal-point", unit)
     comma = parse_numbers(found.texts, "decimal-comma", unit)
-    either = np.isfinite(point) & np.isfinite(comma)
-    unclear = either & (point != comma)
-    only_point = found.rows(np.isfinite(point) & ~either)
-    only_comma = found.rows(np.isfinite(comma) & ~either)
-    if outweighs(only_comma, only_point, found.rows(unclear)):
-        return Spelling("decimal-comma", is_shown=True)
-    if outweighs(only_point, only_comma, found.rows(unclear)):
-        return Spelling("decimal-point", is_shown=True)
-    if not unclear.any():
-        return Spelling("decimal-point")
-    return _settle_three_digits(found, unclear, point[either & ~unclear], point, comma)
+    shown, unclear = compare_readings(found, {"decimal-point": point, "decimal-comma": comma})
+    if shown or not unclear.any():
+        return shown or Spelling("decimal-point")
+    return _settle_three_digits(found, unclear, point, comma)
 
 
 def _settle_three_digits(
-    found: Texts, unclear: np.ndarray, bare: np.ndarray, point: np.ndarray, comma: np.ndarray
+    found: Texts, unclear: np.ndarray, point: np.ndarray, comma: np.ndarray
 ) -> Spelling:
     """Decide on a column in which three digits follow every mark, as in 1,234."""
     example = str(found.texts.filter(unclear).min())
+    bare = point[point == comma]
     share = found.rows(unclear) / found.rows(found.present)
     # If all cells have the mark, the readings differ only in scale; if few do, hardly at all.
     if not 0.02 < share < 0.98 or not len(bare):

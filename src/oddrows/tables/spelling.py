@@ -1,7 +1,11 @@
 """What a column's cells tell about the way its numbers or dates are written."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
+from oddrows.tables.cells import Texts
 from oddrows.tables.schema import Style
 
 
@@ -18,6 +22,16 @@ class Spelling:
     """Neither reading is likelier, and the choice matters: the user has to make it."""
 
 
-def outweighs(rows_for: int, rows_against: int, rows_unclear: int) -> bool:
-    """Whether the rows for a style settle it. One cell among many may be a typo, and does not."""
-    return rows_for > rows_against and (rows_for > 1 or rows_unclear <= 20)
+def compare_readings(
+    found: Texts, readings: Mapping[Style, np.ndarray]
+) -> tuple[Spelling | None, np.ndarray]:
+    """The one of two styles that the cells show, if any, and which texts have two readings."""
+    first, second = readings.values()
+    either = np.isfinite(first) & np.isfinite(second)
+    unclear = either & (first != second)
+    only = {style: found.rows(np.isfinite(values) & ~either) for style, values in readings.items()}
+    loser, winner = sorted(only, key=only.__getitem__)
+    # One cell among many may be a typo, and settles nothing.
+    if only[winner] > only[loser] and (only[winner] > 1 or found.rows(unclear) <= 20):
+        return Spelling(winner, is_shown=True), unclear
+    return None, unclear

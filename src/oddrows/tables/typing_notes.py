@@ -35,7 +35,7 @@ def typing_notes(guesses: Mapping[str, Guess]) -> tuple[str, ...]:
             )
     if mixed := [name for name, guess in guesses.items() if guess.is_partly_numbers]:
         notes.append(
-            f"Too much other text to be read as numbers: {listed(mixed)}; --type COL=number insists."
+            f"Too much other text to read as numbers: {listed(mixed)}; --type COL=number insists."
         )
     return tuple(notes)
 

@@ -1,6 +1,15 @@
 """Pieces of the sentences that notes and errors are made of."""
 
+import re
 from collections.abc import Iterable
+
+# Control characters, and the marks that reorder or break a line.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """``text`` on one line, with its control characters spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def shortened(text: str, most: int = 40) -> str:

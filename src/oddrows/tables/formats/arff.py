@@ -41,7 +41,7 @@ def read_arff(text: IO[str], source: str) -> Table:
 
 
 def _attributes(lines: _Lines, source: str) -> list[tuple[str, str]]:
-    attributes = []
+    attributes: list[tuple[str, str]] = []
     for number, line in lines:
         if line.lower().startswith("@data") and attributes:
             return attributes

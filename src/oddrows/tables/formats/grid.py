@@ -12,7 +12,8 @@ from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
 
 _TOTAL = re.compile(
-    r"(grand |overall |sub-?)?(totals?|sum|average|mean|summe|gesamt|totaal|totale|合计|总计|合計|итого)"
+    r"(grand |overall |sub-?)?"
+    r"(totals?|sum|average|mean|summe|gesamt|totaal|totale|合计|总计|合計|итого)"
     r":?( \(.*\))?",
     re.IGNORECASE,
 )
