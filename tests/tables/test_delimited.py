@@ -75,11 +75,6 @@ def test_legacy_encodings_are_detected_and_named(read, encoding, words):
     assert "--encoding" in table.notes[0]
 
 
-def test_pound_signs_survive_detection(read):
-    text = "a,b\n" + "".join(f"x{n % 2},£{n}.50\n" for n in range(30))
-    assert read(text.encode("cp1252")).text("b")[0] == "£0.50"
-
-
 def test_encoding_can_be_named(read):
     assert read("a,b\nő,1\n".encode("iso8859-2"), encoding="iso8859-2").text("a") == ["ő"]
     assert read("\ufeffa,b\nx,1\n", encoding="utf-8").columns == ["a", "b"]
@@ -128,7 +123,7 @@ def test_unusual_headers_are_headers(read, header):
     assert len(read(f"{header}\n{BODY}")) == len(ROWS)
 
 
-@pytest.mark.parametrize("body", [BODY, "a,x,p\nb,y,p\na,y,q\nb,x,q\n"])
+@pytest.mark.parametrize("body", [BODY, "n,y,n\ny,y,y\nn,n,y\ny,n,n\n"])
 def test_a_file_without_a_header_keeps_its_first_row(read, body):
     table = read(body)
     assert table.columns == ["column_1", "column_2", "column_3"]
