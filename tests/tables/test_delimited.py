@@ -64,7 +64,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(read, form):
     ("encoding", "words"),
     [
         ("cp1252", ["Köln", "São Paulo", "Besançon", "crème brûlée"]),
-        ("cp1252", ["office chair £5.50", "standing desk 5.50 €"]),
+        ("cp1252", ["£5.50", "5.50 €"]),
         ("gbk", ["北京市朝阳区", "上海市浦东新区", "广州市天河区"]),
         ("cp1251", ["Москва", "Новосибирск", "Екатеринбург"]),
     ],

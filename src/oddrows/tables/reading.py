@@ -29,7 +29,7 @@ _BLOCK_BYTES = 2**20
 # What spreadsheets commonly save. A table has little prose, so more choices mean more mistakes.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "gb18030", "big5", "cp932", "cp949"),
+    *("cp1251", "cp1252", "gb18030", "big5", "cp932", "cp949"),
 )
 _JSON_START = re.compile(r'(?:\s*(?://|#|```).*\n)*+\s*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})')
 _ARFF_START = re.compile(r"(?:\s*%.*\n)*+\s*@relation\b", re.IGNORECASE)
