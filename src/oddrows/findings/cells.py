@@ -9,7 +9,7 @@ from oddrows.findings.ledger import Ledger, record
 from oddrows.findings.records import Records, check_array, check_range, run_starts
 from oddrows.subspaces.compiling import kernel
 
-_LEAST_SLOTS = 1 << 18
+_MARKS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +78,13 @@ class CellIndex:
         own = np.repeat(limits, np.diff(starts), axis=0)
         first, second, third = np.minimum(cells.levels, own).T
         keys = (first * (own[:, 1] + 1) + second) * (own[:, 2] + 1) + third
-        return cls(starts, views, limits, keys, entries, cells.strength)
+        order = np.lexsort((keys, np.repeat(starts[:-1], np.diff(starts))))
+        return cls(starts, views, limits, keys[order], entries[order], cells.strength[order])
 
     def judge(self, levels: np.ndarray, ledger: Ledger) -> None:
-        most = int(np.diff(self.starts).max(initial=0))
-        slots = np.zeros(max(_LEAST_SLOTS, 4 << most.bit_length()), np.int32)
-        row_keys = np.empty(levels.shape[1], np.int64)
+        marks, row_keys = np.zeros(_MARKS, np.uint8), np.empty(levels.shape[1], np.int64)
         arrays = (self.starts, self.views, self.limits, self.keys, self.entries, self.strength)
-        _judge_cells(levels, *arrays, slots, row_keys, ledger)
+        _judge_cells(levels, *arrays, marks, row_keys, ledger)
 
 
 @kernel
@@ -97,40 +96,30 @@ def _judge_cells(
     keys: np.ndarray,
     entries: np.ndarray,
     strength: np.ndarray,
-    slots: np.ndarray,
+    marks: np.ndarray,
     row_keys: np.ndarray,
     ledger: Ledger,
 ) -> None:
-    """``slots`` is a hash table of 1 + a cell's position; it is empty between groups."""
-    mask = len(slots) - 1
+    """A row is looked for among a group's sorted keys only if ``marks`` has its key's low bits."""
     for group in range(len(views)):
-        for cell in range(starts[group], starts[group + 1]):
-            slot = keys[cell] & mask
-            while slots[slot]:
-                slot = (slot + 1) & mask
-            slots[slot] = cell + 1
-        _fill_keys(levels, views[group], limits[group], row_keys)
+        first, second = levels[views[group, 0]], levels[views[group, 1]]
+        third, limit = (
+            levels[views[group, 2]],
+            (limits[group, 0], limits[group, 1], limits[group, 2]),
+        )
         for row in range(len(row_keys)):
-            slot = row_keys[row] & mask
-            while slots[np.uint64(slot)]:
-                cell = slots[slot] - 1
+            key = min(first[row], limit[0]) * (limit[1] + 1) + min(second[row], limit[1])
+            row_keys[row] = key * (limit[2] + 1) + min(third[row], limit[2])
+        mark = group % 255 + 1
+        for cell in range(starts[group], starts[group + 1]):
+            marks[keys[cell] & (_MARKS - 1)] = mark
+        for row in range(len(row_keys)):
+            if marks[row_keys[row] & (_MARKS - 1)] == mark:
+                cell, last = starts[group], starts[group + 1] - 1
+                while cell < last:
+                    middle = (cell + last) // 2
+                    cell, last = (
+                        (middle + 1, last) if keys[middle] < row_keys[row] else (cell, middle)
+                    )
                 if keys[cell] == row_keys[row]:
                     record(ledger, row, entries[cell], strength[cell])
-                    break
-                slot = (slot + 1) & mask
-        for cell in range(starts[group], starts[group + 1]):
-            slot = keys[cell] & mask
-            while slots[slot]:
-                slots[slot] = 0
-                slot = (slot + 1) & mask
-
-
-@kernel
-def _fill_keys(
-    levels: np.ndarray, views: np.ndarray, limits: np.ndarray, row_keys: np.ndarray
-) -> None:
-    first, second, third = levels[views[0]], levels[views[1]], levels[views[2]]
-    first_limit, second_limit, third_limit = limits[0], limits[1], limits[2]
-    for row in range(len(row_keys)):
-        key = min(first[row], first_limit) * (second_limit + 1) + min(second[row], second_limit)
-        row_keys[row] = key * (third_limit + 1) + min(third[row], third_limit)

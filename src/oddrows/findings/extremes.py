@@ -1,31 +1,15 @@
-"""The search for fences: of each number alone, and within each level of every other view.
-
-A fence in a context must pass two tests. The context must hold the number in, which a test on
-ranks settles whatever the distribution. And a value must lie far out in the context's own tail.
-"""
+"""The search for fences: of each number alone, and within each level of every other view."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddrows.findings.chance import (
-    DEFAULT_FALSE_ALARM,
-    allowance,
-    least_strength,
-    poisson_evidence,
-    shared,
-)
+from oddrows.findings.chance import allowance, poisson_evidence, shared
 from oddrows.findings.fences import BY_SIGN, WHOLE_TABLE, Fences
-from oddrows.findings.groups import (
-    FIELDS,
-    LEAST_ROWS,
-    Groups,
-    fit_groups,
-    most_extremes,
-    sort_by_level,
-)
-from oddrows.findings.records import batches, run_starts
+from oddrows.findings.groups import LEAST_ROWS, Fencer, most_extremes
+from oddrows.findings.ordering import Ordered
+from oddrows.findings.records import batches
 from oddrows.findings.relations import Relation
 from oddrows.findings.tails import SHAPE_PRIOR
 from oddrows.findings.views import View
@@ -37,7 +21,7 @@ _MOST_BORROWED = 10.0
 _LEAST_DATE_SCALE = 91.0
 """Days. Time moves on, so the dates of next month's export are not extreme."""
 _VISITS_PER_UNIT = 200_000_000
-_DEFAULT_CUT = least_strength(DEFAULT_FALSE_ALARM)
+_ROWS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,80 +79,47 @@ def search_fences(
 
 def _search_unit(table: _Shared, unit: _Unit) -> tuple[np.ndarray, ...]:
     values = unit.relation.residuals(table.values) if unit.relation else table.values[unit.target]
-    number = _Sorted(values, with_rows=unit.contexts != (WHOLE_TABLE,))
-    if len(number.ranks) < LEAST_ROWS:
+    contexts = [context for context in unit.contexts if context != WHOLE_TABLE]
+    number = Ordered(values, for_contexts=bool(contexts))
+    if len(number) < LEAST_ROWS:
         return Fences.none().arrays()
-
-    def groups(ranks: np.ndarray, starts: np.ndarray, context: int) -> Groups:
-        alone = context == WHOLE_TABLE
-        allowed = unit.alone_allowance if alone else unit.context_allowance
-        settings = (alone, not alone and bool(table.banded[context]), unit.least_scale, allowed)
-        return Groups(
-            ranks, starts, number.distinct, number.below, *settings, allowed + _DEFAULT_CUT
-        )
-
-    whole = groups(number.ranks, np.array([0, len(number.ranks)]), WHOLE_TABLE)
-    lines, handicaps = fit_groups(whole, np.tile(SHAPE_PRIOR, (2, 1)))
-    found = {}
-    if WHOLE_TABLE in unit.contexts:
-        found = {WHOLE_TABLE: lines, BY_SIGN: _sign_fence(number, unit)}
-    priors = np.minimum(handicaps, SHAPE_PRIOR + _MOST_BORROWED)
-    for context in unit.contexts[bool(found) :]:
-        grouped = number.grouped(table.levels[context], int(table.sizes[context]))
-        found[context] = fit_groups(groups(*grouped, context), priors)[0]
-    lines = np.concatenate(list(found.values()))
+    priors = np.tile(SHAPE_PRIOR, (2, 1))
+    alone = Fencer(
+        unit.target, number, number.whole(), unit.least_scale, unit.alone_allowance, priors
+    )
+    fences, handicaps = alone.fences()
+    parts = [fences, _sign_fence(number, unit)] if WHOLE_TABLE in unit.contexts else []
+    priors = np.fmin(handicaps, priors + _MOST_BORROWED)
+    for start, stop in batches(np.full(len(contexts), len(number)), _ROWS_AT_ONCE):
+        groups = number.grouped(contexts[start:stop], table.levels, table.sizes, table.banded)
+        given = replace(alone, groups=groups, allowance=unit.context_allowance, priors=priors)
+        parts.append(given.fences()[0])
+    fences = Fences.joined(parts)
     if unit.relation:
-        lines[:, -1] = np.minimum(lines[:, -1], unit.relation.strength)
-    contexts = np.repeat(list(found), [len(each) for each in found.values()])
-    wholes, reals = lines[:, :4].T.astype(np.int64), lines[:, 4:8].T
-    fields = (np.full(len(lines), unit.target), contexts, *wholes, *reals, lines[:, 8:])
-    return tuple(map(np.ascontiguousarray, fields))
+        fences.curve[:, -1] = np.minimum(fences.curve[:, -1], unit.relation.strength)
+    return fences.arrays()
 
 
-class _Sorted:
-    """One number without its missing values, sorted once for all its contexts."""
-
-    def __init__(self, values: np.ndarray, with_rows: bool) -> None:
-        present = np.isfinite(values)
-        # Sorting is several times faster without NaN, and faster again without the order.
-        values = np.where(present, values, np.inf)
-        count = np.count_nonzero(present)
-        self._rows = np.argsort(values)[:count].astype(np.int32) if with_rows else None
-        ordered = np.sort(values)[:count] if self._rows is None else values[self._rows]
-        self.below = run_starts(ordered)
-        self.distinct = ordered[self.below[:-1]]
-        self.ranks = np.repeat(np.arange(len(self.distinct), dtype=np.int32), np.diff(self.below))
-        self._gathered, self._grouped = np.empty_like(self.ranks), np.empty_like(self.ranks)
-
-    def grouped(self, levels: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-        """The ranks level by level, until the next call, and where each level starts."""
-        starts = np.zeros(size + 3, np.int64)
-        sort_by_level(levels, self._rows, self.ranks, self._gathered, starts, self._grouped)
-        return self._grouped, starts[: size + 1]
-
-    def at(self, position: int) -> float:
-        return float(self.distinct[self.ranks[position]])
-
-
-def _sign_fence(number: _Sorted, unit: _Unit) -> np.ndarray:
+def _sign_fence(number: Ordered, unit: _Unit) -> Fences:
     """A fence at zero, if the number keeps close enough to it for many rows to be negative.
 
     That many is what a normal curve through the median and the lower quartile would give.
     """
-    rows, tolerance, none = len(number.ranks), unit.least_scale / 2, np.empty((0, FIELDS))
-    negative = int(number.below[np.searchsorted(number.distinct, -tolerance)])
-    median, quartile = number.at(rows // 2), number.at(rows // 4)
-    if negative > most_extremes(rows) or (unit.least_scale and not unit.relation):
-        return none
+    rows, tolerance = len(number), unit.least_scale / 2
+    negative, median = number.count_below(-tolerance), number.at(rows // 2)
+    is_date = unit.least_scale and not unit.relation
+    if is_date or negative > most_extremes(rows):
+        return Fences.none()
     if median <= tolerance:
-        expected = rows - number.below[np.searchsorted(number.distinct, tolerance, side="right")]
+        expected = float(rows - number.count_below(math.nextafter(tolerance, math.inf)))
     else:
-        deviation = max((median - quartile) / 0.6745, 1e-9 * median)
-        expected = rows * math.erfc(median / deviation / math.sqrt(2)) / 2
+        deviation = max((1 - number.at(rows // 4) / median) / 0.6745, 1e-9)
+        expected = rows * math.erfc(1 / deviation / math.sqrt(2)) / 2
     seen = max(negative, 1)
     if expected < 4 * seen:
-        return none
+        return Fences.none()
     strength = float(shared(poisson_evidence(seen, expected), seen)) - unit.alone_allowance
     ends = [number.at(position) for position in (negative, -1, seen - 1, 0)]
     curve = [tolerance, 1.0, 1.0, 1.0, 1.0, -strength, strength]
-    return np.array([[0, -1, rows, negative, *ends, *curve]])
+    fields = (unit.target, BY_SIGN, 0, -1, rows, negative, *ends, curve)
+    return Fences(*(np.array([field]) for field in fields))

@@ -8,7 +8,7 @@ from oddrows.findings.ledger import Ledger, record
 from oddrows.findings.records import Records, check_array, check_range, run_starts
 from oddrows.findings.rules import level_slots
 from oddrows.findings.tails import gap_evidence
-from oddrows.subspaces.compiling import kernel
+from oddrows.subspaces.compiling import inner_kernel, kernel
 
 WHOLE_TABLE = -1
 BY_SIGN = -2
@@ -94,6 +94,9 @@ class FenceIndex:
         _judge_fences(np.require(values, requirements="CW"), levels, *self.arrays, ledger)
 
 
+_gap_evidence = inner_kernel(gap_evidence)
+
+
 @kernel
 def _judge_fences(
     values: np.ndarray,
@@ -116,5 +119,5 @@ def _judge_fences(
                 fence = slots[low + is_high]
                 curve = curves[fence]
                 gap = (values[row] if is_high else -values[row]) - curve[0]
-                evidence = gap_evidence(gap, curve[1], curve[2], curve[3], curve[4])
+                evidence = _gap_evidence(gap, curve[1], curve[2], curve[3], curve[4])
                 record(ledger, row, entries[fence], min(evidence - curve[5], curve[6]))

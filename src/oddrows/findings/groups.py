@@ -1,216 +1,145 @@
-"""The compiled search of one number's groups for the last ordinary value on each side.
+"""The fences of one number within groups of rows.
 
-A group is a run of ranks in ascending order, and a rank is a position in the number's distinct
-values. Values are multiplied by their side, 1 or -1, so that outwards is always up.
+A fence in a context must pass two tests. The context must hold the number in, which a test on
+ranks settles whatever the distribution. And a value must lie far out in the context's own tail.
 """
 
-import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from oddrows.findings.tails import SHAPES, fit_tail, gap_evidence
-from oddrows.subspaces.compiling import inner_kernel, kernel
+from oddrows.findings.chance import DEFAULT_FALSE_ALARM, least_strength, shared
+from oddrows.findings.fences import WHOLE_TABLE, Fences
+from oddrows.findings.ordering import Groups, Ordered
+from oddrows.findings.records import run_starts
+from oddrows.findings.tails import NO_BEND, Sides, Tails, fit_shapes, gap_evidence, read_tails
 
 LEAST_ROWS = 8
-FIELDS = 15
-"""Per fence: level, side, rows, beyond, anchor, opposite, nearest, farthest, then its curve."""
 
-_MOST_EXTREME_VALUES = 32
-_MOST_VALUES = 300
 _LEAST_RANK_EVIDENCE = 6.0
 _LEAST_GAP_EVIDENCE = 1.0
-_NEARBY_BANDS = 2
+_NEARBY_BANDS = (-2, -1, 1, 2)
+_SIDES_AT_ONCE = 256
 
 
-class Groups(NamedTuple):
-    ranks: np.ndarray
-    starts: np.ndarray
-    distinct: np.ndarray
-    below: np.ndarray
-    """Per rank, how many of all the rows have a lower one; and then how many there are."""
-    alone: bool
-    """The one group is the whole column."""
-    banded: bool
+def most_extremes(rows: np.ndarray | int) -> np.ndarray:
+    """More rows than this past a gap are a second mode, not outliers."""
+    return np.minimum((np.sqrt(rows) / 2).astype(np.int64) + 1, rows // 8)
+
+
+@dataclass(frozen=True, eq=False)
+class Fencer:
+    """Fits one number's fences in some groups."""
+
+    target: int
+    number: Ordered
+    groups: Groups
     least_scale: float
     allowance: float
-    bar: float
-    """The evidence that a flag needs by default, at which the fence is exact."""
+    priors: np.ndarray
+    """A handicap per tail shape, for the low side and for the high one."""
 
+    def fences(self) -> tuple[Fences, np.ndarray]:
+        """The fences, and the handicaps that fitting gave the shapes of each side's tail."""
+        parts, handicaps = [Fences.none()], self.priors.copy()
+        with np.errstate(all="ignore"):
+            sides = self._sides()
+            sides = sides.take(self._held_in(sides, sides.most, 0) >= _LEAST_RANK_EVIDENCE)
+            for start in range(0, len(sides), _SIDES_AT_ONCE):
+                some = sides.take(slice(start, start + _SIDES_AT_ONCE))
+                fences, fitted = self._fit(some)
+                handicaps[(some.side + 1) // 2] = fitted
+                usable = np.isfinite(fences.curve[:, :-1]).all(axis=1)
+                held = fences.curve[:, -1] + self.allowance >= _LEAST_RANK_EVIDENCE
+                parts.append(fences.take(usable & held))
+        return Fences.joined(parts), handicaps
 
-def fit_groups(groups: Groups, priors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A line of FIELDS per fence, and for a whole column each side's handicap per tail shape."""
-    lines = np.empty((2 * len(groups.starts), FIELDS))
-    handicaps, scratch = priors.copy(), np.empty((6, _MOST_VALUES))
-    count = _fit_groups(groups, priors, scratch, handicaps, lines)
-    return lines[:count].copy(), handicaps
+    @property
+    def _is_alone(self) -> bool:
+        return bool(self.groups.context[0] == WHOLE_TABLE)
 
+    def _sides(self) -> Sides:
+        groups = self.groups
+        group = np.repeat(np.flatnonzero(groups.rows >= LEAST_ROWS), 2)
+        side, rows = np.tile([-1, 1], len(group) // 2), groups.rows[group]
+        nearby = np.full(len(group), -np.inf)
+        # What two rows of a band close by have is not odd just across the band's edge.
+        for shift in _NEARBY_BANDS if groups.banded.any() else ():
+            other = np.clip(group + shift, 0, len(groups.rows) - 1)
+            counts = groups.banded[group] & (groups.context[other] == groups.context[group])
+            counts &= (other != group) & (groups.rows[other] > 1)
+            second = self._values(other[counts], side[counts], 1)
+            nearby[counts] = np.maximum(nearby[counts], second)
+        outermost, median = groups.position(group, side, 0), self._values(group, side, rows // 2)
+        return Sides(group, side, outermost, rows, most_extremes(rows), median, nearby)
 
-@kernel
-def sort_by_level(
-    levels: np.ndarray,
-    rows: np.ndarray,
-    ranks: np.ndarray,
-    gathered: np.ndarray,
-    starts: np.ndarray,
-    grouped: np.ndarray,
-) -> None:
-    """A counting sort of ``ranks`` by their rows' levels, which keeps each level's in order."""
-    for index in range(len(rows)):
-        gathered[index] = levels[np.uint32(rows[index])]
-    for index in range(len(rows)):
-        starts[np.uint32(gathered[index] + 2)] += 1
-    for level in range(1, len(starts)):
-        starts[level] += starts[level - 1]
-    for index in range(len(rows)):
-        level = np.uint32(gathered[index] + 1)
-        grouped[np.uint64(starts[level])] = ranks[index]
-        starts[level] += 1
+    def _values(self, group: np.ndarray, side: np.ndarray, depth: np.ndarray | int) -> np.ndarray:
+        return side * self.number.distinct[self.groups.rank(group, side, depth)]
 
+    def _held_in(self, sides: Sides, depth: np.ndarray, beyond: np.ndarray | int) -> np.ndarray:
+        """Evidence per outlier against all but ``beyond`` rows staying within that at ``depth``."""
+        if self._is_alone:
+            return np.full(len(sides), np.inf)
+        below, rank = self.number.below, self.groups.rank(sides.group, sides.side, depth)
+        inside = np.where(sides.side > 0, below[rank + 1], below[-1] - below[rank])
+        # Where nearly all have one value, one row picks it and a few may lie on its other side.
+        flat = rank == self.groups.rank(sides.group, -sides.side, sides.most)
+        inside = np.where(flat, below[rank + 1] - below[rank], inside)
+        free, outliers = sides.rows - beyond - flat * (1 + sides.most), np.maximum(beyond, 1)
+        ways = outliers * (1 + np.log(sides.rows / outliers))
+        return shared(free * np.log(below[-1] / inside) - ways, outliers)
 
-def most_extremes(rows: int) -> int:
-    """More rows than this past a gap are a second mode, not outliers."""
-    return min(int(math.sqrt(rows) / 2) + 1, rows // 8)
-
-
-_most_extremes = inner_kernel(most_extremes)
-
-
-@kernel
-def _fit_groups(
-    groups: Groups,
-    priors: np.ndarray,
-    scratch: np.ndarray,
-    handicaps: np.ndarray,
-    lines: np.ndarray,
-) -> int:
-    count = 0
-    for place in range(2 * (len(groups.starts) - 1)):
-        level, side = place // 2, 2 * (place % 2) - 1
-        rows = groups.starts[level + 1] - groups.starts[level]
-        if rows < LEAST_ROWS:
-            continue
-        most = _most_extremes(rows)
-        if _held_in(groups, level, side, most, 0) >= _LEAST_RANK_EVIDENCE:
-            prior, fitted = priors[place % 2], handicaps[place % 2]
-            count += _fit_side(groups, level, side, prior, scratch, fitted, lines[count])
-    return count
-
-
-@inner_kernel
-def _fit_side(
-    groups: Groups,
-    level: int,
-    side: int,
-    prior: np.ndarray,
-    scratch: np.ndarray,
-    handicaps: np.ndarray,
-    line: np.ndarray,
-) -> bool:
-    """Try each anchor from the innermost outwards, up to the first that has a clear gap."""
-    rows = groups.starts[level + 1] - groups.starts[level]
-    most, values, counts = _most_extremes(rows), scratch[4], scratch[5]
-    size, above = _read_tail(groups, level, side, values, counts)
-    median, nearby = _value(groups, level, side, rows // 2), _nearby(groups, level, side)
-    inner = _value(groups, level, side, rows - 1 - most)
-    anchor = beyond = 0
-    while anchor < min(size - 1, _MOST_EXTREME_VALUES) and beyond + counts[anchor] <= most:
-        beyond += int(counts[anchor])
-        anchor += 1
-    best, is_kept = 0.0, False
-    while anchor >= 0 and best < groups.bar and (anchor > 0 or best == 0):
-        start = max(values[anchor], nearby)
-        gap = values[anchor - 1] - start if anchor else 0.0
+    def _fit(self, sides: Sides) -> tuple[Fences, np.ndarray]:
+        tails = read_tails(sides, self.groups.ranks, self.number.distinct, self.least_scale)
         # In a context, the test on ranks already counts against a crowd of outliers.
-        handicap = (1 + groups.alone) * math.log(beyond + 1)
-        bar = groups.bar + handicap
-        # No tail is taken to be lighter than a normal one that reaches the anchor.
-        scale = max((values[anchor] - median) / (2 * math.log(rows)), groups.least_scale)
-        if anchor == 0 or gap > 2 * scale:
-            spread = values[anchor] - inner
-            if spread <= groups.least_scale and (groups.least_scale > 0 or not groups.alone):
-                # The ordinary rows all have one value, so any other stands out.
-                step = 1e-9 * abs(median)
-                reach = max(step, groups.least_scale * bar, 1e-300)
-                bend, weight = 1 / reach, float(rows)
-            else:
-                tail = (values, counts, size, anchor, median, above, beyond)
-                step, reach, bend, weight = fit_tail(tail, scale, bar, prior, scratch)
-            evidence = gap_evidence(max(gap - step, 0.0), reach, bend, weight, bar) - handicap
-            if anchor == 0 or evidence > max(best, _LEAST_GAP_EVIDENCE):
-                best, cap = evidence, _held_in(groups, level, side, beyond, beyond)
-                is_kept = reach < math.inf and cap >= _LEAST_RANK_EVIDENCE
-                line[0], line[1], line[2], line[3] = level, side, rows, beyond
-                line[4], line[5] = (
-                    side * values[anchor],
-                    side * _value(groups, level, side, rows - 1),
-                )
-                line[6], line[7] = side * values[max(anchor - 1, 0)], side * values[0]
-                line[8], line[9], line[10], line[11] = start + step, reach, bend, weight
-                line[12], line[13] = bar, handicap + groups.allowance
-                line[14] = cap - groups.allowance
-                for shape in range(len(SHAPES)):
-                    handicaps[shape] = scratch[2, shape]
-        anchor -= 1
-        beyond -= int(counts[max(anchor, 0)])
-    return is_kept
+        crowd = (1 + self._is_alone) * np.log1p(tails.beyond)
+        bar = self.allowance + least_strength(DEFAULT_FALSE_ALARM)
+        start, *shape, handicaps = self._curves(sides.take(tails.owner), tails, bar + crowd)
+        gap = np.maximum(tails.nearest - start, 0)
+        chosen = _best_anchors(tails, gap_evidence(gap, *shape, bar + crowd) - crowd, bar)
+        curve = np.column_stack([start, *shape, bar + crowd, crowd + self.allowance])[chosen]
+        tails, group, side = tails.take(chosen), sides.group, sides.side
+        cap = self._held_in(sides, tails.beyond, tails.beyond) - self.allowance
+        fences = Fences(
+            target=np.full(len(sides), self.target),
+            context=self.groups.context[group],
+            level=self.groups.level[group],
+            side=side,
+            rows=sides.rows,
+            beyond=tails.beyond,
+            anchor=side * tails.anchor,
+            opposite=-side * self._values(group, -side, 0),
+            nearest=side * tails.nearest,
+            farthest=side * self._values(group, side, 0),
+            curve=np.column_stack([curve, cap]),
+        )
+        return fences, handicaps[chosen]
+
+    def _curves(self, sides: Sides, tails: Tails, bars: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Per tail: where gaps start; the reach, bend and weight; the shapes' handicaps."""
+        priors = self.priors[(sides.side + 1) // 2]
+        reach, bend, handicaps = fit_shapes(tails, bars, priors)
+        reach, step = np.maximum(reach, tails.scale * bars), tails.step.copy()
+        weight = tails.weights.sum(axis=1)
+
+        # With no rows past the median there is no shape to fit: take an exponential tail.
+        bare = tails.anchor <= sides.median
+        scale = np.maximum(tails.length, tails.scale)
+        reach[bare] = (scale * weight * np.expm1(bars / weight))[bare]
+        bend[bare], step[bare], handicaps[bare] = NO_BEND / scale[bare], 0.0, priors[bare]
+
+        # Where the ordinary rows all have one value, any other stands out.
+        spread = tails.anchor + self._values(sides.group, -sides.side, sides.most)
+        flat = (spread <= self.least_scale) & (self.least_scale > 0 or not self._is_alone)
+        step[flat], weight[flat] = 1e-9 * np.abs(sides.median[flat]), sides.rows[flat]
+        reach[flat] = np.maximum(step, np.maximum(self.least_scale * bars, 1e-300))[flat]
+        bend[flat] = 1 / reach[flat]
+        return np.maximum(tails.anchor, sides.nearby) + step, reach, bend, weight, handicaps
 
 
-@inner_kernel
-def _rank(groups: Groups, level: int, side: int, depth: int) -> int:
-    """The rank of the row that has ``depth`` of its group's rows further out."""
-    starts = groups.starts
-    return groups.ranks[starts[level + 1] - 1 - depth if side > 0 else starts[level] + depth]
-
-
-@inner_kernel
-def _value(groups: Groups, level: int, side: int, depth: int) -> float:
-    return side * groups.distinct[_rank(groups, level, side, depth)]
-
-
-@inner_kernel
-def _read_tail(
-    groups: Groups, level: int, side: int, values: np.ndarray, counts: np.ndarray
-) -> tuple[int, int]:
-    """Fill in the outermost distinct values; returns how many, and the rows past the median."""
-    rows = groups.starts[level + 1] - groups.starts[level]
-    size = depth = 0
-    above, median = rows // 2, _rank(groups, level, side, rows // 2)
-    while depth < rows and size < _MOST_VALUES:
-        rank, first = _rank(groups, level, side, depth), depth
-        while depth < rows and _rank(groups, level, side, depth) == rank:
-            depth += 1
-        values[size], counts[size] = side * groups.distinct[rank], depth - first
-        above = first if rank == median else above
-        size += 1
-    return size, above
-
-
-@inner_kernel
-def _nearby(groups: Groups, level: int, side: int) -> float:
-    """The furthest out that two rows of a band close by go. Up to there, nothing is odd."""
-    furthest = -math.inf
-    stop = min(level + _NEARBY_BANDS + 1, len(groups.starts) - 1) if groups.banded else 0
-    for other in range(max(level - _NEARBY_BANDS, 0), stop):
-        if other != level and groups.starts[other + 1] - groups.starts[other] > 1:
-            furthest = max(furthest, _value(groups, other, side, 1))
-    return furthest
-
-
-@inner_kernel
-def _held_in(groups: Groups, level: int, side: int, depth: int, beyond: int) -> float:
-    """Evidence per outlier against all but ``beyond`` rows staying within the one at ``depth``.
-
-    It bounds a binomial tail on ranks, so it holds whatever the number's distribution.
-    """
-    if groups.alone:
-        return math.inf
-    rows, below = groups.starts[level + 1] - groups.starts[level], groups.below
-    rank, outliers = _rank(groups, level, side, depth), max(beyond, 1)
-    inside = below[rank + 1] if side > 0 else below[-1] - below[rank]
-    free, most = rows - beyond, _most_extremes(rows)
-    if rank == _rank(groups, level, side, rows - 1 - most):
-        # Nearly all have this one value: one row picks it, and a few may lie on its other side.
-        inside, free = below[rank + 1] - below[rank], free - 1 - most
-    evidence = free * math.log(below[-1] / inside) - outliers * (1 + math.log(rows / outliers))
-    return evidence / (outliers * math.sqrt(outliers))
+def _best_anchors(tails: Tails, evidence: np.ndarray, bar: float) -> np.ndarray:
+    """Per side, the innermost anchor with a clear gap; else the best gap; else the last value."""
+    merit = np.where(evidence > _LEAST_GAP_EVIDENCE, np.minimum(evidence, bar), -1.0)
+    merit[tails.beyond == 0] = 0.0
+    order = np.lexsort((merit, tails.owner))
+    return order[run_starts(tails.owner)[1:] - 1]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.findings.records import Records
-from oddrows.subspaces.compiling import kernel
+from oddrows.subspaces.compiling import inner_kernel
 
 NO_ENTRY = -1
 
@@ -47,7 +47,7 @@ class Hits(Records):
         return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 
 
-@kernel
+@inner_kernel
 def record(ledger: Ledger, row: int, entry: int, strength: float) -> None:
     """Note that a row meets an entry. Of equally strong entries, the first stays."""
     if strength > ledger.top_strength[row]:

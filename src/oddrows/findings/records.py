@@ -22,7 +22,7 @@ class Records:
     def arrays(self) -> tuple[np.ndarray, ...]:
         return tuple(getattr(self, field.name) for field in fields(self))
 
-    def take(self, which: np.ndarray) -> Self:
+    def take(self, which: np.ndarray | slice) -> Self:
         return type(self)(*(array[which] for array in self.arrays()))
 
     @classmethod

@@ -1,4 +1,4 @@
-"""How far beyond the last ordinary value of a group a number must lie to be extreme.
+"""How far past the last ordinary value of a group, its anchor, a number must lie to be extreme.
 
 The tail is taken to be exponential after a transform that ranges from quadratic (a normal tail)
 to logarithmic (a power law). No single shape is trusted: the fence stands where every shape,
@@ -6,10 +6,12 @@ handicapped by how badly it fits, agrees that a value is too far out.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from oddrows.subspaces.compiling import inner_kernel
+from oddrows.findings.records import Records
+from oddrows.subspaces.compiling import kernel
 
 SHAPES = np.array([-2, -0.5, -0.15, 1e-3, 0.06, 0.12, 0.25, 0.5, 1, 2, 5, 15, 100, 1e4])
 """For an excess x in units of the mean: ``x - s * x * x`` if s < 0, else ``log1p(s * x) / s``."""
@@ -17,107 +19,165 @@ SHAPES = np.array([-2, -0.5, -0.15, 1e-3, 0.06, 0.12, 0.25, 0.5, 1, 2, 5, 15, 10
 SHAPE_PRIOR = 8 * np.log1p(np.maximum(SHAPES, 0))
 """A few rows cannot rule out the wildest tails, so these must earn their place by fitting."""
 
+NO_BEND = 1e-3
+MOST_ANCHORS = 33
+
+_LIGHT = SHAPES < 0
 _MOST_TAIL_ROWS = 250
 _SMALL_TAIL_ROWS = 50
 _LEAST_TAIL_VALUES = 8
-_NO_BEND = 1e-3
-
-Tail = tuple[np.ndarray, np.ndarray, int, int, float, int, int]
-"""A group's distinct values, outermost first; their counts; how many they are; the position of
-the anchor, its last ordinary value; its median; the rows past the median and past the anchor."""
+_MOST_VALUES = MOST_ANCHORS + _MOST_TAIL_ROWS + 1
+_MOST_POINTS = 48
 
 
-@inner_kernel
-def fit_tail(
-    tail: Tail, least_scale: float, bar: float, prior: np.ndarray, scratch: np.ndarray
-) -> tuple[float, float, float, float]:
-    """The values' resolution, and the reach, bend and weight of ``gap_evidence``.
+@dataclass(frozen=True, eq=False)
+class Sides(Records):
+    """Sides of groups. Values are multiplied by the side, 1 or -1, so that outwards is up."""
 
-    ``prior`` handicaps each shape; the handicaps after fitting are left in ``scratch[2]``.
-    """
-    values, counts, size, anchor, _, _, beyond = tail
-    points, weights, handicaps, totals = scratch[0], scratch[1], scratch[2], scratch[3]
-    count, stop, weight, step = _pool(tail, points, weights)
-    if count == 0:
-        # The anchor is the median, as in a mostly-zero column: the other side gives the scale.
-        stop = min(anchor + _LEAST_TAIL_VALUES, size - 1)
-        for index in range(anchor + 1, stop + 1):
-            weight += min(counts[index], _SMALL_TAIL_ROWS)
-        for shape in range(len(SHAPES)):
-            handicaps[shape] = prior[shape]
-        scale = max(values[anchor] - values[stop], least_scale)
-        reach = scale * weight * math.expm1(bar / weight) if weight else math.inf
-        return 0.0, reach, _NO_BEND / scale, weight
-
-    top, unit = values[anchor] - values[stop], 0.0
-    for point in range(count):
-        points[point] = points[point] / weights[point] + top
-        unit += points[point] * weights[point] / weight
-    top /= unit
-    best = math.inf
-    for shape in range(len(SHAPES)):
-        bend = SHAPES[shape]
-        total, misfit = beyond * _transformed(top, bend), prior[shape]
-        for point in range(count):
-            transformed = _transformed(points[point] / unit, bend)
-            slope = (
-                math.log1p(-2 * bend * points[point] / unit) if bend < 0 else -bend * transformed
-            )
-            total += weights[point] * transformed
-            misfit -= weights[point] * slope
-        totals[shape], handicaps[shape] = total, misfit + weight * math.log(total)
-        best = min(best, handicaps[shape])
-
-    reach, gap_bend = least_scale * bar, _NO_BEND
-    for shape in range(len(SHAPES)):
-        bend = SHAPES[shape]
-        handicaps[shape] -= best
-        further = totals[shape] * math.expm1((bar - handicaps[shape]) / weight)
-        gap = (_restored(_transformed(top, bend) + further, bend) - top) * unit
-        if gap > reach:
-            reach, gap_bend = gap, max(bend / (1 + abs(bend) * top), _NO_BEND)
-    return step, reach, gap_bend / unit, weight
+    group: np.ndarray
+    side: np.ndarray
+    outermost: np.ndarray
+    """Its position in the ranks, which are in ascending order within each group."""
+    rows: np.ndarray
+    most: np.ndarray
+    """How many rows may lie past an anchor."""
+    median: np.ndarray
+    nearby: np.ndarray
+    """Up to this value nothing is odd, whatever the group holds."""
 
 
-@inner_kernel
-def _pool(tail: Tail, points: np.ndarray, weights: np.ndarray) -> tuple[int, int, float, float]:
-    """Sum the tail's distances from the anchor into points, coarser further in, to save logs.
+@dataclass(frozen=True, eq=False)
+class Tails(Records):
+    """Possible anchors, from the outermost inwards, each with the tail that ends at it."""
 
-    Returns the number of points, the first value that is not in the tail, the tail's weight in
-    rows, and the smallest step between its values.
-    """
-    values, counts, size, anchor, median, above, _ = tail
-    wanted = min(max(above // 2, _SMALL_TAIL_ROWS), _MOST_TAIL_ROWS)
-    stop, count, weight, step = anchor, 0, 0.0, math.inf
-    while stop + 1 < size and values[stop] > median:
-        if weight >= wanted and stop - anchor >= _LEAST_TAIL_VALUES:
-            break
-        if count == 0 or 6 * weights[count - 1] > weight:
-            points[count] = weights[count] = 0.0
-            count += 1
-        rows = min(counts[stop], wanted)
-        points[count - 1] += rows * (values[stop] - values[anchor])
-        weights[count - 1] += rows
-        weight += rows
-        step = min(step, values[stop] - values[stop + 1])
-        stop += 1
-    return count, stop, weight, step
+    owner: np.ndarray
+    """A position in ``Sides``."""
+    beyond: np.ndarray
+    anchor: np.ndarray
+    nearest: np.ndarray
+    """The next value outwards."""
+    scale: np.ndarray
+    """The least that the tail's scale may be taken to be."""
+    length: np.ndarray
+    step: np.ndarray
+    """The smallest difference between the tail's values."""
+    excesses: np.ndarray
+    weights: np.ndarray
+    """The tail's rows pooled into points, coarser further in, which saves most of the logs."""
 
 
-@inner_kernel
-def _transformed(excess: float, bend: float) -> float:
-    return excess - bend * excess * excess if bend < 0 else math.log1p(bend * excess) / bend
+def read_tails(sides: Sides, ranks: np.ndarray, distinct: np.ndarray, least_scale: float) -> Tails:
+    facts = np.empty((MOST_ANCHORS * len(sides), 7))
+    pooled = np.zeros((len(facts), 2, _MOST_POINTS))
+    scratch = np.empty((2, _MOST_VALUES))
+    arrays = (ranks, distinct, *sides.arrays()[1:])
+    count, width = _read_tails(*arrays, least_scale, *scratch, facts, pooled)
+    owner, beyond, anchor, nearest, scale, length, step = facts[:count].T
+    sums, weights = pooled[:count, 0, :width], pooled[:count, 1, :width]
+    excesses = np.where(weights > 0, sums / np.maximum(weights, 1) + length[:, None], 0.0)
+    wholes = owner.astype(np.int64), beyond.astype(np.int64)
+    return Tails(*wholes, anchor, nearest, scale, length, step, excesses, weights)
 
 
-@inner_kernel
-def _restored(transformed: float, bend: float) -> float:
-    if bend < 0:
-        return (1 - math.sqrt(1 - 4 * bend * max(transformed, 0.0))) / (2 * bend)
-    return math.expm1(min(bend * transformed, 200.0)) / bend
+def fit_shapes(
+    tails: Tails, bars: np.ndarray, priors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Per tail: the gap that has the evidence ``bars``, its curve's bend, each shape's handicap."""
+    weight = tails.weights.sum(axis=1, keepdims=True)
+    unit = _sums(tails.excesses * tails.weights)[:, None] / weight
+    excesses, top = (tails.excesses / unit)[:, None], tails.length[:, None] / unit
+    transformed = _transformed(excesses, SHAPES[:, None])
+    slopes = -SHAPES[:, None] * transformed
+    slopes[:, _LIGHT] = np.log1p(-2 * SHAPES[_LIGHT, None] * excesses)
+    end = _transformed(top[:, None], SHAPES[:, None])[..., 0]
+    totals = _sums(transformed * tails.weights[:, None]) + tails.beyond[:, None] * end
+    misfit = priors + weight * np.log(totals) - _sums(slopes * tails.weights[:, None])
+    handicaps = misfit - misfit.min(axis=1, keepdims=True)
+    fence = np.maximum(end + totals * np.expm1((bars[:, None] - handicaps) / weight), 0)
+    light = (1 - np.sqrt(1 - 4 * SHAPES * fence)) / (2 * SHAPES)
+    gaps = np.where(_LIGHT, light, np.expm1(np.minimum(SHAPES * fence, 200)) / SHAPES) - top
+    shape = SHAPES[gaps.argmax(axis=1), None]
+    bend = np.maximum(shape / (1 + abs(shape) * top), NO_BEND) / unit
+    return gaps.max(axis=1) * unit[:, 0], bend[:, 0], handicaps
 
 
-@inner_kernel
-def gap_evidence(gap: float, reach: float, bend: float, weight: float, bar: float) -> float:
+def gap_evidence(
+    gap: np.ndarray, reach: np.ndarray, bend: np.ndarray, weight: np.ndarray, bar: np.ndarray
+) -> np.ndarray:
     """Evidence against a value this far past the anchor: 0 at no gap, ``bar`` at ``reach``."""
-    share = math.log1p(min(bend * gap, 1e300)) / math.log1p(bend * reach)
-    return weight * math.log1p(math.expm1(bar / weight) * share)
+    share = np.log1p(np.minimum(bend * gap, 1e300)) / np.log1p(bend * reach)
+    return weight * np.log1p(np.expm1(bar / weight) * share)
+
+
+def _sums(terms: np.ndarray) -> np.ndarray:
+    """In order, so that the zeros that pad a short tail cannot change the rounding."""
+    return np.cumsum(terms, axis=-1)[..., -1]
+
+
+def _transformed(excesses: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    light, heavy = shapes[_LIGHT], shapes[~_LIGHT]
+    parts = (excesses - light * excesses**2, np.log1p(heavy * excesses) / heavy)
+    return np.concatenate(parts, axis=1)
+
+
+@kernel
+def _read_tails(
+    ranks: np.ndarray,
+    distinct: np.ndarray,
+    sides: np.ndarray,
+    outermost: np.ndarray,
+    rows: np.ndarray,
+    most: np.ndarray,
+    medians: np.ndarray,
+    nearby: np.ndarray,
+    least_scale: float,
+    values: np.ndarray,
+    counts: np.ndarray,
+    facts: np.ndarray,
+    pooled: np.ndarray,
+) -> tuple[int, int]:
+    """Fill a line of ``facts`` and ``pooled`` per anchor; returns how many, and the most points."""
+    found, width = 0, 1
+    for owner in range(len(sides)):
+        side, median = sides[owner], medians[owner]
+        size, above = 0, 0
+        for depth in range(rows[owner]):
+            value = side * distinct[ranks[outermost[owner] - side * depth]]
+            if size == 0 or value != values[size - 1]:
+                if size == _MOST_VALUES:
+                    above = rows[owner] // 2 if value > median else above
+                    break
+                values[size], counts[size] = value, 0
+                size += 1
+            counts[size - 1] += 1
+            above += value > median
+        wanted = min(max(above // 2, _SMALL_TAIL_ROWS), _MOST_TAIL_ROWS)
+
+        beyond = 0.0
+        for anchor in range(min(size, MOST_ANCHORS)):
+            value, nearest = values[anchor], values[max(anchor - 1, 0)]
+            beyond += counts[anchor - 1] if anchor else 0.0
+            if beyond > most[owner]:
+                break
+            # No tail is taken to be lighter than a normal one that reaches the anchor.
+            scale = max((value - median) / (2 * math.log(rows[owner])), least_scale)
+            if anchor and nearest - max(value, nearby[owner]) <= 2 * scale:
+                continue
+            # An anchor at the median, as in a mostly-zero column, borrows the other side's values.
+            borrows = int(value <= median)
+            stop, point, weight, step = anchor, 0, 0.0, math.inf
+            while stop + 1 < size and (borrows or values[stop] > median):
+                if stop - anchor >= _LEAST_TAIL_VALUES and (borrows or weight >= wanted):
+                    break
+                point += 6 * pooled[found, 1, point] > weight
+                taken = min(counts[stop + borrows], wanted)
+                pooled[found, 0, point] += taken * (values[stop] - value)
+                pooled[found, 1, point] += taken
+                weight += taken
+                step = min(step, values[stop] - values[stop + 1])
+                stop += 1
+            line = facts[found]
+            line[0], line[1], line[2], line[3] = owner, beyond, value, nearest
+            line[4], line[5], line[6] = scale, value - values[stop], step
+            found, width = found + 1, max(width, point + 1)
+    return found, width

@@ -39,7 +39,7 @@ def search_triples(
     common = np.array([_common_levels(view) for view in views])
     usable = np.flatnonzero(common)
     triples = _candidates(usable, association)
-    costs = levels.shape[1] + _VISITS_PER_CELL * (common[triples] + 1).prod(axis=1)
+    costs = levels.shape[1] + _VISITS_PER_CELL * (common[triples] + 2).prod(axis=1)
     chosen = _affordable(triples, costs, association)
     triples, costs = triples[chosen], costs[chosen]
     used = np.flatnonzero(np.bincount(triples.ravel()))
@@ -94,122 +94,113 @@ def _affordable(triples: np.ndarray, costs: np.ndarray, association: np.ndarray)
 def _search_unit(shared: tuple[np.ndarray, ...], unit: tuple[int, int]) -> tuple[np.ndarray, ...]:
     narrow, common, triples, used, shares = shared
     triples = triples[slice(*unit)]
-    cells = (common[triples] + 1).prod(axis=1)
-    table = np.empty(cells.max(), np.int32)
-    margins = np.empty((3, _MOST_LEVELS + 2, _MOST_LEVELS + 1), np.int64)
-    keys = np.empty(4096, np.uint32)
-    found = np.empty((cells.sum(), 17), np.int32)
-    count, tests = _search(narrow, common, triples, keys, table, margins, found)
-    return (np.array([tests]), *_as_cells(found[:count], used[triples], shares).arrays())
+    # Each axis of a triple's cube has the common levels, the rest, and then their total.
+    sizes = common[triples] + 2
+    strides = np.column_stack([sizes[:, 1] * sizes[:, 2], sizes[:, 2], np.ones_like(sizes[:, 2])])
+    offsets = np.append(0, np.cumsum(sizes.prod(axis=1)))
+    cubes = np.zeros(offsets[-1], np.int32)
+    _count_cubes(narrow, triples, sizes, strides, offsets, np.empty(4096, np.uint32), cubes)
+    found = np.empty(len(cubes), np.int64)
+    count, tests = _find_scarce(sizes, strides, offsets, cubes, found)
+    owner = np.searchsorted(offsets, found[:count], side="right") - 1
+    levels = (found[:count] - offsets[owner])[:, None] // strides[owner] % sizes[owner]
+    places = (found[:count, None], levels, sizes[owner], strides[owner])
+    cells = _as_cells(cubes, *places, used[triples[owner]], shares)
+    return (np.array([tests]), *cells.take(cells.strength >= _LEAST_EVIDENCE).arrays())
 
 
-def _as_cells(found: np.ndarray, triples: np.ndarray, shares: np.ndarray) -> Cells:
+def _as_cells(
+    cubes: np.ndarray,
+    cell: np.ndarray,
+    levels: np.ndarray,
+    sizes: np.ndarray,
+    strides: np.ndarray,
+    views: np.ndarray,
+    shares: np.ndarray,
+) -> Cells:
     """Each cell is tested given each of its three values, and the mildest verdict counts."""
-    triple, seen, levels, without, alone, usual, usual_rows = np.split(
-        found.astype(np.int64), [1, 2, 5, 8, 11, 14], axis=1
+    to_total = (sizes - 1 - levels) * strides
+    seen, without, alone = (
+        cubes[cell + shift].astype(np.int64)
+        for shift in (0, to_total, to_total.sum(axis=1, keepdims=True) - to_total)
     )
     first, second = np.roll(without, 1, axis=1), np.roll(without, 2, axis=1)
-    evidence = cell_evidence(seen, first, second, alone).min(axis=1)
-    views = triples[triple[:, 0]]
-    odd = telling(usual_rows, without, shares[views, usual]).argmax(axis=1)
-    each = np.arange(len(found))
-    cells = Cells(
+    others = np.minimum(np.arange(sizes.max(initial=3) - 2), sizes[..., None] - 3)
+    lines = cubes[cell[..., None] + (others - levels[..., None]) * strides[..., None]]
+    usual, usual_rows = lines.argmax(axis=2), lines.max(axis=2).astype(np.int64)
+    each, odd = np.arange(len(cell)), telling(usual_rows, without, shares[views, usual]).argmax(1)
+    return Cells(
         views.astype(np.int32),
         levels.astype(np.int32),
         seen[:, 0],
         (first * second / alone).min(axis=1),
-        evidence,
+        cell_evidence(seen, first, second, alone).min(axis=1),
         odd,
         without[each, odd],
         usual[each, odd],
         usual_rows[each, odd],
     )
-    return cells.take(evidence >= _LEAST_EVIDENCE)
 
 
 @kernel
-def _search(
+def _count_cubes(
     narrow: np.ndarray,
-    common: np.ndarray,
     triples: np.ndarray,
+    sizes: np.ndarray,
+    strides: np.ndarray,
+    offsets: np.ndarray,
     keys: np.ndarray,
-    table: np.ndarray,
-    margins: np.ndarray,
-    found: np.ndarray,
-) -> tuple[int, int]:
-    """Write a line per scarce cell to ``found``, in the order that ``_as_cells`` reads.
-
-    ``margins[i]`` is the table summed over its view i, and its last line that view's own counts.
-    Returns the number of lines, and of cells tested.
-    """
-    count = tests = 0
+    cubes: np.ndarray,
+) -> None:
+    """Keys are worked out a block of rows ahead of counting, which lets that part vectorise."""
     for triple in range(len(triples)):
         x, y, z = triples[triple, 0], triples[triple, 1], triples[triple, 2]
-        sizes = (common[x], common[y], common[z])
-        strides = ((sizes[1] + 1) * (sizes[2] + 1), sizes[2] + 1, 1)
-        _count(narrow[x], narrow[y], narrow[z], sizes, strides, keys, table, margins)
-        for a in range(sizes[0]):
-            for b in range(sizes[1]):
-                for c in range(sizes[2] if margins[2, a, b] >= _LEAST_EXPECTED else 0):
-                    without = (margins[0, b, c], margins[1, a, c], margins[2, a, b])
-                    alone = (margins[0, -1, a], margins[1, -1, b], margins[2, -1, c])
-                    expected = min(
-                        without[1] * without[2] / alone[0],
-                        without[0] * without[2] / alone[1],
-                        without[0] * without[1] / alone[2],
-                    )
-                    tests += expected >= _LEAST_EXPECTED
-                    cell, levels = a * strides[0] + b * strides[1] + c, (a, b, c)
-                    if not expected >= max(_LEAST_EXPECTED, _LEAST_RATIO * table[cell]):
-                        continue
-                    found[count, 0], found[count, 1] = triple, table[cell]
-                    for axis in range(3):
-                        usual = usual_rows = 0
-                        for level in range(sizes[axis]):
-                            rows = table[cell + (level - levels[axis]) * strides[axis]]
-                            if rows > usual_rows:
-                                usual, usual_rows = level, rows
-                        facts = (levels[axis], without[axis], alone[axis], usual, usual_rows)
-                        for fact in range(5):
-                            found[count, 2 + 3 * fact + axis] = facts[fact]
-                    count += 1
-    return count, tests
+        offset, x_stride, y_stride = offsets[triple], strides[triple, 0], strides[triple, 1]
+        for start in range(0, narrow.shape[1], len(keys)):
+            block = min(len(keys), narrow.shape[1] - start)
+            for at in range(block):
+                row = np.uint64(start + at)
+                keys[at] = (
+                    offset + narrow[x, row] * x_stride + narrow[y, row] * y_stride + narrow[z, row]
+                )
+            for at in range(block):
+                cubes[keys[at]] += 1
+        for axis in range(3):
+            stride, length = strides[triple, axis], sizes[triple, axis] * strides[triple, axis]
+            for start in range(offset, offsets[triple + 1], length):
+                for total in range(start + length - stride, start + length):
+                    rows = 0
+                    for cell in range(total - length + stride, total, stride):
+                        rows += cubes[np.uint64(cell)]
+                    cubes[total] = rows
 
 
 @kernel
-def _count(
-    first: np.ndarray,
-    second: np.ndarray,
-    third: np.ndarray,
-    sizes: tuple[int, int, int],
-    strides: tuple[int, int, int],
-    keys: np.ndarray,
-    table: np.ndarray,
-    margins: np.ndarray,
-) -> None:
-    for cell in range((sizes[0] + 1) * strides[0]):
-        table[cell] = 0
-    for start in range(0, len(first), len(keys)):
-        block = min(len(keys), len(first) - start)
-        for row in range(block):
-            at = np.uint64(start + row)
-            keys[row] = first[at] * strides[0] + second[at] * strides[1] + third[at]
-        for row in range(block):
-            table[keys[row]] += 1
-    widest = max(sizes[0], sizes[1], sizes[2]) + 1
-    for axis in range(3):
-        for line in range(-1, widest):
-            for level in range(widest):
-                margins[axis, line, level] = 0
-    for a in range(sizes[0] + 1):
-        for b in range(sizes[1] + 1):
-            total = 0
-            for c in range(sizes[2] + 1):
-                rows = table[a * strides[0] + b * strides[1] + c]
-                margins[0, b, c] += rows
-                margins[1, a, c] += rows
-                margins[2, -1, c] += rows
-                total += rows
-            margins[2, a, b] = total
-            margins[0, -1, a] += total
-            margins[1, -1, b] += total
+def _find_scarce(
+    sizes: np.ndarray,
+    strides: np.ndarray,
+    offsets: np.ndarray,
+    cubes: np.ndarray,
+    found: np.ndarray,
+) -> tuple[int, int]:
+    """Write the cells with far fewer rows than expected; returns their number, and of tests."""
+    count = tests = 0
+    for triple in range(len(sizes)):
+        for a in range(sizes[triple, 0] - 2):
+            over_a = (sizes[triple, 0] - 1 - a) * strides[triple, 0]
+            for b in range(sizes[triple, 1] - 2):
+                over_b = (sizes[triple, 1] - 1 - b) * strides[triple, 1]
+                line = offsets[triple] + a * strides[triple, 0] + b * strides[triple, 1]
+                total = line + sizes[triple, 2] - 1
+                with_ab = float(cubes[total])
+                for cell in range(line, total - 1 if with_ab >= _LEAST_EXPECTED else line):
+                    with_bc, with_ac = float(cubes[cell + over_a]), float(cubes[cell + over_b])
+                    expected = min(
+                        with_ab * with_ac / cubes[total + over_b],
+                        with_ab * with_bc / cubes[total + over_a],
+                        with_ac * with_bc / cubes[cell + over_a + over_b],
+                    )
+                    tests += expected >= _LEAST_EXPECTED
+                    found[count] = cell
+                    count += expected >= max(_LEAST_EXPECTED, _LEAST_RATIO * cubes[cell])
+    return count, tests
