@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -222,7 +223,7 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
 
 def _has_names(data: Any) -> bool:
     # A path counts, so that it gets the advice to read it first.
-    return hasattr(data, "columns") or isinstance(data, Mapping | str)
+    return hasattr(data, "columns") or (isinstance(data, Mapping | str) and not issparse(data))
 
 
 def _two_classes(y: Any, normal: Any) -> tuple[np.ndarray, int, np.ndarray]:
@@ -230,9 +231,9 @@ def _two_classes(y: Any, normal: Any) -> tuple[np.ndarray, int, np.ndarray]:
     if y is None:
         raise InputError("GPLVMSVC requires y to be passed, but the target y is None")
     labels = column_or_1d(y, warn=True)
+    if labels.dtype.kind in "fO" and (missing := as_table(labels[:, None]).text(0).count("")):
+        raise InputError(f"{missing:,} labels are missing: leave those rows out")
     if labels.dtype == object:
-        if missing := as_table(labels[:, None]).cells.to_series().null_count():
-            raise InputError(f"{missing:,} labels are missing: leave those rows out")
         labels = np.array(labels.tolist())
     check_classification_targets(labels)
     classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)

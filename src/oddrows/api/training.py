@@ -13,13 +13,17 @@ from oddrows.api.classifier import GPLVMSVC, StoredClassifier
 from oddrows.errors import InputError
 from oddrows.latent.detector import Options
 from oddrows.latent.evaluation import evaluate_and_fit
-from oddrows.latent.labelled import collapse
+from oddrows.latent.labelled import Labelled, collapse
+from oddrows.latent.performance import Performance
 from oddrows.latent.summary import TrainingSummary
 from oddrows.tables.atomic import atomic_path
+from oddrows.tables.cells import MISSING_MARKERS
 from oddrows.tables.encoding import encode
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
+
+_LEAST_GAIN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +54,22 @@ def training_data(
     values, codes = labels.schema.columns[0].labels, labels.values[0]
     counts = np.bincount(codes, minlength=len(values))
     found = {values[code]: int(counts[code]) for code in np.argsort(-counts, kind="stable")}
-    unlabelled = found.pop("", 0)
+    # "None" or "-" may well be how a table says that nothing is wrong.
+    blanks = (found.keys() & {"", *MISSING_MARKERS}) - {
+        value for value in found if _meaning(value) in map(_meaning, normal)
+    }
+    unlabelled = sum(found.pop(value) for value in blanks)
     normal_values, outlier_values = _split(found, normal, label)
 
     is_outlier = np.array([value in outlier_values for value in values])[codes]
     notes = []
     if unlabelled:
-        has_label = codes != values.index("")
+        has_label = np.array([value not in blanks for value in values])[codes]
         lines = None if table.lines is None else table.lines[has_label]
         table = replace(table, cells=table.cells.filter(pl.Series(has_label)), lines=lines)
         is_outlier = is_outlier[has_label]
-        notes.append(f"Rows with no {label} were left out: {unlabelled:,}.")
+        marks = f" (or {listed(sorted(blanks - {''}))})" if blanks - {""} else ""
+        notes.append(f"Rows with no {label}{marks} were left out: {unlabelled:,}.")
     if is_outlier.mean() > 0.5:
         notes.append(f"Most rows ({is_outlier.mean():.0%}) count as outliers: check --normal.")
 
@@ -78,9 +87,6 @@ def train(
     """A model of all the rows, and its figures from refits without the rows that they judge."""
     labelled = collapse(data.encoded, data.is_outlier)
     held_out, detector = evaluate_and_fit(labelled, options, np.random.default_rng(seed), n_jobs)
-    notes = list(data.notes)
-    if conflicts := len(labelled) - len(np.unique(labelled.groups)):
-        notes.append(f"Rows that occur both as normal and as outliers: {conflicts:,}.")
     summary = TrainingSummary(
         source=data.table.source,
         label=data.label,
@@ -91,7 +97,7 @@ def train(
         held_out=held_out,
         history=detector.history,
         false_alarm_rate=detector.novelty.false_alarm_rate,
-        notes=(*notes, *detector.notes),
+        notes=(*data.notes, *_cautions(labelled, held_out.classifier, data.label), *detector.notes),
     )
     columns = tuple(name for name in data.table.columns if name != data.label)
     stored = StoredClassifier(detector, np.array([False, True]), 1, columns, True, seed)
@@ -104,6 +110,19 @@ def write_training_report(summary: TrainingSummary, path: str | Path) -> None:
     page = render_training(summary)
     with atomic_path(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
+
+
+def _cautions(labelled: Labelled, result: Performance, label: str) -> list[str]:
+    notes = []
+    if conflicts := len(labelled) - len(np.unique(labelled.groups)):
+        notes.append(f"Rows that occur both as normal and as outliers: {conflicts:,}.")
+    chance = result.outliers / (result.outliers + result.normal_rows)
+    if result.average_precision < chance + _LEAST_GAIN * min(chance, 1 - chance):
+        notes.append(
+            "The classifier is hardly better than guessing, whose average precision is "
+            f"{chance:.3f}: these columns say little about {label}."
+        )
+    return notes
 
 
 def _split(

@@ -15,7 +15,7 @@ from oddrows.latent.arrays import require_shape
 _BINS = 64
 _SMOOTHING_BINS = 3.0
 _PRIOR_ROWS = 3.0
-_EVIDENCE_SCALE = 0.5
+_EVIDENCE_SCALE = 0.25
 _TREES = 40
 _MOST_FEATURES = 128
 
@@ -75,7 +75,7 @@ def fit_emphasis(features: np.ndarray, is_outlier: np.ndarray, seed: int) -> Emp
 
     outputs = Emphasis(varying, np.ones(len(varying)), curved, ranges, curves)(features)
     forest = ExtraTreesClassifier(_TREES, random_state=seed).fit(outputs, is_outlier)
-    importance = forest.feature_importances_ + 1e-12
+    importance = 1e-12 + np.mean([tree.feature_importances_ for tree in forest], axis=0)
     # Half way, in the exponent, between each output's own scale and a variance of its importance.
     weights = importance**0.25 / np.sqrt(np.maximum(outputs.std(axis=0), 1e-3))
     chosen = np.sort(np.argsort(-importance, kind="stable")[:_MOST_FEATURES])

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import bdtrc
 
 from oddrows.latent.arrays import blocks, in_threads
-from oddrows.tables.schema import Encoded
+from oddrows.tables.schema import UNSEEN, Encoded
 
 Columns = Sequence[np.ndarray]
 Rows = np.ndarray | slice
@@ -15,6 +16,7 @@ Rows = np.ndarray | slice
 _MOST_LEVELS = 50
 _FEWEST_LEVELS = 4
 _LEVELS_IN_ALL = 1000
+_SUSPECT_CHANCE = 1e-3
 _LARGEST = 1e100
 
 
@@ -52,21 +54,25 @@ class NumberCoding:
 
 @dataclass(frozen=True)
 class CategoryCoding:
-    """A feature for each of the commonest categories, and one for all others, unseen ones too."""
+    """A feature for each of the commonest categories, one for the rarer ones that are rich in
+    outliers, if there are any, and one for all others, unseen ones too."""
 
     levels: tuple[int, ...]
+    suspects: tuple[int, ...]
 
     @property
     def width(self) -> int:
-        return len(self.levels) + 1
+        return len(self.levels) + bool(self.suspects) + 1
 
     def fill(self, values: np.ndarray, out: np.ndarray) -> None:
-        out[:-1] = matches = values == np.array(self.levels)[:, None]
-        out[-1] = ~matches.any(axis=0)
+        out[: len(self.levels)] = values == np.array(self.levels)[:, None]
+        if self.suspects:
+            out[-2] = np.isin(values, self.suspects)
+        out[-1] = 1 - out[:-1].sum(axis=0)
 
     def read(self, features: np.ndarray) -> np.ndarray:
-        """The likeliest category's code; -1 for the others."""
-        return np.array([*self.levels, -1])[features.argmax(axis=0)]
+        """The likeliest category's code; UNSEEN for those without a feature of their own."""
+        return np.array([*self.levels, UNSEEN, UNSEEN])[features.argmax(axis=0)]
 
 
 @dataclass(frozen=True)
@@ -137,14 +143,14 @@ class Features:
         return self.codings[column].read(features.T[self.starts[column] : self.starts[column + 1]])
 
 
-def fit_features(encoded: Encoded, rows: np.ndarray) -> Features:
-    """Scales and levels from ``rows``."""
+def fit_features(encoded: Encoded, rows: np.ndarray, is_outlier: np.ndarray) -> Features:
+    """Scales and levels from ``rows``, whose labels are ``is_outlier``."""
     kinds = [column.kind for column in encoded.schema.columns]
     levels = _LEVELS_IN_ALL // max(kinds.count("category"), 1)
     levels = min(max(levels, _FEWEST_LEVELS), _MOST_LEVELS)
     return Features(
         tuple(
-            _category_coding(values[rows], levels)
+            _category_coding(values[rows], is_outlier, levels)
             if kind == "category"
             else _number_coding(values[rows], clipped=kind == "date")
             for kind, values in zip(kinds, encoded.values, strict=True)
@@ -173,6 +179,10 @@ def _number_coding(values: np.ndarray, *, clipped: bool) -> NumberCoding:
     return NumberCoding(median, float(spread), float(lowest), float(highest))
 
 
-def _category_coding(codes: np.ndarray, most: int) -> CategoryCoding:
-    levels, counts = np.unique(codes, return_counts=True)
-    return CategoryCoding(tuple(levels[np.argsort(-counts, kind="stable")[:most]].tolist()))
+def _category_coding(codes: np.ndarray, is_outlier: np.ndarray, most: int) -> CategoryCoding:
+    counts = np.bincount(codes)
+    common, rare = np.split(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)], [most])
+    outliers = np.bincount(codes[is_outlier], minlength=len(counts))
+    chance = bdtrc(outliers[rare] - 1, counts[rare], is_outlier.mean())
+    suspects = rare[(chance < _SUSPECT_CHANCE) & (outliers[rare] > 1)]
+    return CategoryCoding(tuple(common.tolist()), tuple(suspects.tolist()))

@@ -53,7 +53,7 @@ class LatentMap:
     def _scaled(self, data: np.ndarray) -> np.ndarray:
         rows = data - self.centre
         # Beyond this, a row is infinitely far to any kernel, and its square would overflow.
-        reach = 1e100 * self.scale
+        reach = 1e50 * self.scale
         np.clip(rows, -reach, reach, out=rows)
         rows /= self.scale
         return rows

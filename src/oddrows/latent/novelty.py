@@ -28,6 +28,12 @@ class Novelty:
     features: Features
     spreads: np.ndarray
     map: LatentMap
+    bounds: np.ndarray
+    """The least and greatest of each column's first feature, which is a number's value."""
+    ordinary: np.ndarray
+    """Per column, the error that nine in ten normal rows stay under."""
+    lone_weight: float = 1.0
+    """Puts the error of a row's worst column on the scale of the sum over its columns."""
     cut: float = 1.0
     """The error above which a row is novel."""
     false_alarm_rate: float = 1.0
@@ -36,27 +42,41 @@ class Novelty:
     def __post_init__(self) -> None:
         require_shape(self.spreads, self.features.width)
         require_shape(self.map.centre, self.features.width)
-        if not (0 < self.cut < np.inf and (self.spreads > 0).all()):
+        require_shape(self.bounds, 2, len(self.features.codings))
+        require_shape(self.ordinary, len(self.features.codings))
+        if not (0 < self.cut < np.inf > self.lone_weight >= 0 and (self.spreads > 0).all()):
             raise ValueError("the scales of the novelty model are not positive numbers")
 
     def expected(self, features: np.ndarray) -> np.ndarray:
         """The features that normal rows at the same latent points have."""
         return self.map.reconstruct(self.map.place(features / self.spreads)) * self.spreads
 
-    def contributions(self, features: np.ndarray) -> np.ndarray:
-        """Each column's share of the score. The logarithm lets several wrong columns outweigh one
-        that is very wrong, as columns with heavy tails often are in normal rows."""
-        errors = features / self.spreads
-        errors -= self.map.reconstruct(self.map.place(errors))
-        errors *= errors
-        return np.log(1 + self.features.per_column(errors)) / self.cut
+    def errors(self, features: np.ndarray) -> np.ndarray:
+        """Per row and column. The logarithm lets several wrong columns outweigh one that is very
+        wrong, as heavy tails often are; only what lies past all normal rows counts in full."""
+        residuals = features / self.spreads
+        values = residuals[:, self.features.starts[:-1]]
+        residuals -= self.map.reconstruct(self.map.place(residuals))
+        residuals *= residuals
+        overshoot = np.abs(values - values.clip(*self.bounds))
+        return np.log(1 + self.features.per_column(residuals)) + overshoot
+
+    def blame(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
+        """Per row and column, the error beyond the ordinary. A misplaced row is also reconstructed
+        wrongly where it has the ``typical`` row's values, and those are seldom the cause."""
+        oddness = self.features.per_column(((features - typical) / self.spreads) ** 2)
+        return (self.errors(features) - self.ordinary).clip(1e-9) * oddness.clip(0.05, 1)
+
+    def combine(self, errors: np.ndarray) -> np.ndarray:
+        """Each row's score, as a multiple of the cut: above 1 is novel. The worst column also
+        counts by itself, or in a wide table the others' noise would drown it."""
+        return np.maximum(errors.sum(axis=1), self.lone_weight * errors.max(axis=1)) / self.cut
 
     def scores(
         self, columns: Columns, rows: np.ndarray | None = None, n_jobs: int | None = None
     ) -> np.ndarray:
-        """The error as a multiple of the cut: above 1 is novel."""
         return self.features.apply(
-            lambda features: self.contributions(features).sum(axis=1), columns, rows, n_jobs
+            lambda features: self.combine(self.errors(features)), columns, rows, n_jobs
         )
 
 
@@ -74,18 +94,30 @@ def fit_novelty(
     fitted, held_out = np.array_split(order, 2)
     most = max(_FITTED_ROWS, _CELLS_TO_CHOOSE_FROM // features.width)
     pool = features(columns, normal.rows[sample(fitted, most, rng)])
-    spreads = np.sqrt(pool.var(axis=0) + _SMALLEST_SPREAD**2)
-    dimensions = min(max(len(columns) // _COLUMNS_PER_DIMENSION, 1), _MOST_DIMENSIONS)
-    latent_map = fit_gplvm(_varied_rows(pool / spreads, rng), dimensions, _GPLVM, rng).map
+    novelty = _uncalibrated(features, pool, false_alarm_rate, rng)
 
-    novelty = Novelty(features, spreads, latent_map)
-    errors = novelty.scores(columns, normal.rows, n_jobs)
+    scores = novelty.scores(columns, normal.rows, n_jobs)
     cut = max(
-        _conformal_cut(errors[held_out], false_alarm_rate),
-        np.quantile(errors, 1 - false_alarm_rate, weights=normal.counts, method="inverted_cdf"),
+        _conformal_cut(scores[held_out], false_alarm_rate),
+        np.quantile(scores, 1 - false_alarm_rate, weights=normal.counts, method="inverted_cdf"),
     )
     reachable = max(false_alarm_rate, 1 / (len(held_out) + 1))
     return replace(novelty, cut=float(cut * (1 + _SLACK) + _SLACK), false_alarm_rate=reachable)
+
+
+def _uncalibrated(
+    features: Features, pool: np.ndarray, false_alarm_rate: float, rng: np.random.Generator
+) -> Novelty:
+    columns = len(features.codings)
+    spreads = np.sqrt(pool.var(axis=0) + _SMALLEST_SPREAD**2)
+    dimensions = min(max(columns // _COLUMNS_PER_DIMENSION, 1), _MOST_DIMENSIONS)
+    latent_map = fit_gplvm(_varied_rows(pool / spreads, rng), dimensions, _GPLVM, rng).map
+    bounds = (np.stack([pool.min(axis=0), pool.max(axis=0)]) / spreads)[:, features.starts[:-1]]
+    novelty = Novelty(features, spreads, latent_map, bounds, np.zeros(columns))
+    errors = novelty.errors(pool)
+    lone_weight = np.quantile(errors.sum(axis=1), 1 - false_alarm_rate) / (errors.max() + _SLACK)
+    ordinary = np.quantile(errors, 0.9, axis=0)
+    return replace(novelty, ordinary=ordinary, lone_weight=float(lone_weight))
 
 
 def _varied_rows(pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -97,7 +129,7 @@ def _varied_rows(pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return pool[rng.choice(len(pool), _FITTED_ROWS, replace=False, p=chances / chances.sum())]
 
 
-def _conformal_cut(errors: np.ndarray, rate: float) -> float:
-    """What a new row exceeds with a chance of at most ``rate``; the largest of too few errors."""
-    rank = min(math.ceil((len(errors) + 1) * (1 - rate)), len(errors))
-    return float(np.sort(errors)[rank - 1]) if rank else 0.0
+def _conformal_cut(scores: np.ndarray, rate: float) -> float:
+    """What a new row exceeds with a chance of at most ``rate``; the largest of too few scores."""
+    rank = min(math.ceil((len(scores) + 1) * (1 - rate)), len(scores))
+    return float(np.sort(scores)[rank - 1]) if rank else 0.0

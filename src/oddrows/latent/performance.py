@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
+# Where scores say little, F1 is highest if every row is flagged, which helps nobody.
+_FLOOD = 2
+
 
 @dataclass(frozen=True)
 class Performance:
@@ -44,6 +47,11 @@ class Performance:
         return _share(self.caught, self.caught + self.false_alarms)
 
     @property
+    def floods(self) -> bool:
+        """Whether there are far more flags than outliers."""
+        return self.caught + self.false_alarms > _FLOOD * self.outliers
+
+    @property
     def f1(self) -> float:
         return _share(2 * self.caught, 2 * self.caught + self.missed + self.false_alarms)
 
@@ -61,10 +69,12 @@ def measure(
 
 
 def best_cut(scores: np.ndarray, is_outlier: np.ndarray, counts: np.ndarray) -> float:
-    """The cut with the highest F1, half way between two scores."""
+    """The cut with the highest F1 that does not flood, half way between two scores."""
     precision, recall, cuts = precision_recall_curve(is_outlier, scores, sample_weight=counts)
-    best = int(np.argmax((precision * recall / np.maximum(precision + recall, 1e-300))[:-1]))
-    return float(cuts[best] + cuts[max(best - 1, 0)]) / 2
+    f1 = precision * recall / np.maximum(precision + recall, 1e-300)
+    flags = np.cumsum(np.bincount(np.searchsorted(cuts, scores), counts, len(f1))[::-1])[::-1]
+    best = int(np.argmax(np.where(flags > _FLOOD * (counts @ is_outlier), -1, f1)))
+    return float(np.array([cuts[0] - 1, *cuts, cuts[-1] + 1])[best : best + 2].mean())
 
 
 def plausible_range(hits: float, total: float) -> tuple[float, float]:

@@ -48,7 +48,8 @@ class Recipe:
     dimensions: Sequence[int]
     most_dimensions: int
     merits: Callable[[Performance], tuple[float, ...]]
-    """A q wins if it is no worse than the plain SVM in any of these, and better in one."""
+    margin: float
+    """A q wins if no merit is below the plain SVM's, and their sum is above it by this much."""
     rescales: bool
     """Whether latent space is stretched so that its distances resemble those between rows."""
     held_out_folds: int
@@ -57,8 +58,8 @@ class Recipe:
 
 def scales_from(labelled: Labelled, rng: np.random.Generator) -> Features:
     """The columns' scales and levels, from a bounded sample of each class."""
-    rows = labelled.sample_of_each(labelled.is_outlier, _ROWS_FOR_SCALES, rng).rows
-    return fit_features(labelled.encoded, rows)
+    part = labelled.sample_of_each(labelled.is_outlier, _ROWS_FOR_SCALES, rng)
+    return fit_features(part.encoded, part.rows, part.is_outlier)
 
 
 def _prepare(labelled: Labelled, rng: np.random.Generator, n_jobs: int | None) -> Prepared:
@@ -104,10 +105,10 @@ def _prepare_as_paper(labelled: Labelled, rng: np.random.Generator, _jobs: int |
 RECIPES: dict[str, Recipe] = {
     "default": Recipe(
         prepare=_prepare,
-        gplvm=Settings(n_inducing=30, max_iter=25, back_constraint="kernel", sharpness=0.05),
+        gplvm=Settings(n_inducing=50, max_iter=25, back_constraint="kernel", sharpness=0.05),
         svms=(
-            SvmSettings(penalty=10.0, sharpness=0.5),
-            SvmSettings(penalty=3.0, sharpness=2.0),
+            SvmSettings(penalty=4.0, sharpness=0.5),
+            SvmSettings(penalty=4.0, sharpness=2.0),
             SvmSettings(penalty=1.0, sharpness=0.5, balanced=True),
             SvmSettings(penalty=1.0, sharpness=0.05, balanced=True),
         ),
@@ -115,6 +116,7 @@ RECIPES: dict[str, Recipe] = {
         dimensions=(2, 3, 4, 6, 8, 12, 16, 24, 32, 48),
         most_dimensions=16,
         merits=lambda performance: (performance.f1, performance.average_precision),
+        margin=0.01,
         rescales=True,
         held_out_folds=5,
     ),
@@ -126,6 +128,7 @@ RECIPES: dict[str, Recipe] = {
         dimensions=range(2, MOST_DIMENSIONS),
         most_dimensions=7,
         merits=lambda performance: (performance.accuracy,),
+        margin=0.0,
         rescales=False,
         held_out_folds=1,
     ),

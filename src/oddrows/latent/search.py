@@ -82,7 +82,7 @@ def search(
         result = validate(latent @ metric, svm)
         stages = prepared.features, prepared.emphasis, latent_map, metric, result.decision
         tried[q] = Classifier(*stages), result
-        if won := _beats(recipe.merits(result.performance), recipe.merits(baseline.performance)):
+        if won := _beats(result.performance, baseline.performance, recipe):
             break
 
     chosen = q if won else max(tried, key=lambda q: sum(recipe.merits(tried[q][1].performance)))
@@ -112,10 +112,11 @@ def _metric(latent: np.ndarray, data: np.ndarray) -> np.ndarray:
     return (directions * np.sqrt(variances.clip(0)))[:, ::-1].copy()
 
 
-def _beats(merits: tuple[float, ...], baseline: tuple[float, ...]) -> bool:
-    gains = np.subtract(merits, baseline)
+def _beats(result: Performance, baseline: Performance, recipe: Recipe) -> bool:
+    merits = recipe.merits(result)
+    gains = np.subtract(merits, recipe.merits(baseline))
     flawless = min(merits) > 1 - _ROUNDING
-    return bool(flawless or (gains.min() > -_ROUNDING and gains.max() > _ROUNDING))
+    return bool(flawless or (gains.min() > -_ROUNDING and gains.sum() > recipe.margin + _ROUNDING))
 
 
 def _adjustments(history: History, recipe: Recipe, cut: float) -> list[str]:
@@ -130,8 +131,9 @@ def _adjustments(history: History, recipe: Recipe, cut: float) -> list[str]:
             f"{history.folds} folds instead of {recipe.folds}."
         )
     if not history.won:
+        clearly = " clearly" if recipe.margin else ""
         notes.append(
-            f"No q up to {history.steps[-1].q} beat the SVM on all features; "
+            f"No q up to {history.steps[-1].q} beat the SVM on all features{clearly}; "
             f"the best one, q = {history.chosen}, was kept."
         )
     if cut:

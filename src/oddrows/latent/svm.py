@@ -70,7 +70,7 @@ def validate_svm(
     if settings.movable_cut:
         cut = best_cut(scores, *truth)
         moved = measure(scores, *truth, cut)
-        if moved.f1 > performance.f1 + _F1_WORTH_A_NEW_CUT:
+        if performance.floods or moved.f1 > performance.f1 + _F1_WORTH_A_NEW_CUT:
             return Validated(replace(whole, offset=whole.offset - cut), moved, cut)
     return Validated(whole, performance, 0.0)
 

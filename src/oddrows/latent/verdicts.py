@@ -1,19 +1,22 @@
 """A detector's verdict on each new row, with its reason."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
 from oddrows.latent.arrays import blocks, one_blas_thread
 from oddrows.latent.detector import Detector
+from oddrows.latent.features import Features
 from oddrows.latent.reasons import describe_cell, responsible
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 
-_KNOWN = "Like the known outliers"
-_NOVEL = "Unlike any normal row"
+_KNOWN = "Classed with the known outliers"
+_NOVEL = "Unlike normal rows"
 
-_Part = tuple[list[int], str]
-"""The columns that one part of the detector holds responsible, and its sentence."""
+Phrases = dict[str, str]
+"""The columns that one part of the detector holds responsible, and what it says of each."""
 
 
 def verdicts(
@@ -22,89 +25,94 @@ def verdicts(
     """Per row: ``row`` (from 1), ``score``, ``flagged``, ``columns``, ``reason``, ``novelty``."""
 
     def novelty_and_worst(features: np.ndarray) -> np.ndarray:
-        contributions = detector.novelty.contributions(features)
-        return np.column_stack([contributions.sum(axis=1), contributions.argmax(axis=1)])
+        errors = detector.novelty.errors(features)
+        worst = (errors - detector.novelty.ordinary).argmax(axis=1)
+        return np.column_stack([detector.novelty.combine(errors), worst])
 
     scores = detector.classifier.scores(encoded.values, n_jobs=n_jobs)
     novelty, worst = detector.novelty.features.apply(
         novelty_and_worst, encoded.values, n_jobs=n_jobs
     ).T
-    parts: dict[int, list[_Part]] = {}
-    with one_blas_thread():
-        for explain, flags in ((_known_parts, scores > 0), (_novel_parts, novelty > 1)):
-            rows = np.flatnonzero(flags)
-            for block in blocks(len(rows), detector.novelty.features.width, cells=1 << 19):
-                found = explain(detector, table, encoded, rows[block])
-                for row, part in zip(rows[block].tolist(), found, strict=True):
-                    parts.setdefault(row, []).append(part)
-
-    names = [column.name for column in detector.schema.columns]
-    columns, reasons = [], []
-    for of_row in parts.values():
-        positions = dict.fromkeys(position for part, _ in of_row for position in part)
-        columns.append("|".join(names[position] for position in positions))
-        reasons.append(" ".join(sentence for _, sentence in of_row))
+    flagged = (scores > 0) | (novelty > 1)
+    columns = pl.Series([column.name for column in detector.schema.columns])[worst.astype(int)]
+    reasons = pl.repeat("", len(scores), eager=True)
+    if len(rows := np.flatnonzero(flagged)):
+        texts = _Explainer(detector, table, encoded).explain(rows, scores > 0, novelty > 1)
+        columns, reasons = columns.scatter(rows, texts[0]), reasons.scatter(rows, texts[1])
     return pl.DataFrame(
         {
             "row": np.arange(1, len(scores) + 1),
             "score": scores,
-            "flagged": (scores > 0) | (novelty > 1),
-            "columns": _except_at(pl.Series(names).gather(worst.astype(int)), [*parts], columns),
-            "reason": _except_at(pl.repeat("", len(scores), eager=True), [*parts], reasons),
+            "flagged": flagged,
+            "columns": columns,
+            "reason": reasons,
             "novelty": novelty,
         }
     )
 
 
-def _except_at(texts: pl.Series, rows: list[int], replacements: list[str]) -> pl.Series:
-    return texts.scatter(rows, replacements) if rows else texts
+@dataclass(frozen=True, eq=False)
+class _Explainer:
+    detector: Detector
+    table: Table
+    encoded: Encoded
+
+    def explain(
+        self, rows: np.ndarray, is_known: np.ndarray, is_novel: np.ndarray
+    ) -> tuple[list[str], list[str]]:
+        """The ``columns`` and the ``reason`` of each of the flagged ``rows``."""
+        columns, reasons = [], []
+        for block in blocks(len(rows), self.detector.novelty.features.width, cells=1 << 19):
+            part = rows[block]
+            with one_blas_thread():
+                known, novel = self._known(part[is_known[part]]), self._novel(part[is_novel[part]])
+            for row in part.tolist():
+                first, second = known.get(row, {}), novel.get(row, {})
+                columns.append("|".join(first | second))
+                reasons.append(_reason(first, second))
+        return columns, reasons
+
+    def _known(self, rows: np.ndarray) -> dict[int, Phrases]:
+        classifier = self.detector.classifier
+        features = classifier.features(self.encoded.values, rows)
+        blame = classifier.contributions(features, self._typical_row(classifier.features))
+        return self._phrases(rows, blame, None)
+
+    def _novel(self, rows: np.ndarray) -> dict[int, Phrases]:
+        novelty = self.detector.novelty
+        features = novelty.features(self.encoded.values, rows)
+        blame = novelty.blame(features, self._typical_row(novelty.features))
+        return self._phrases(rows, blame, novelty.expected(features))
+
+    def _typical_row(self, features: Features) -> np.ndarray:
+        return features([np.array([usual.typical]) for usual in self.detector.usual], slice(None))
+
+    def _phrases(
+        self, rows: np.ndarray, blame: np.ndarray, expected: np.ndarray | None
+    ) -> dict[int, Phrases]:
+        """Cells are fetched a column at a time, which is far quicker than one by one."""
+        named, columns = responsible(blame), self.detector.schema.columns
+        phrases = [{columns[position].name: "" for position in positions} for positions in named]
+        naming: dict[int, list[int]] = {}
+        for index, positions in enumerate(named):
+            for position in positions:
+                naming.setdefault(position, []).append(index)
+        for position, indices in naming.items():
+            column, usual = columns[position], self.detector.usual[position]
+            texts = self.table.text(column.name, rows[indices])
+            values = self.encoded.values[position][rows[indices]].tolist()
+            instead = [None] * len(indices)
+            if expected is not None:
+                instead = self.detector.novelty.features.read(expected, position)[indices].tolist()
+            for index, text, value, other in zip(indices, texts, values, instead, strict=True):
+                phrases[index][column.name] = describe_cell(column, usual, text, value, other)
+        return dict(zip(rows.tolist(), phrases, strict=True))
 
 
-def _known_parts(
-    detector: Detector, table: Table, encoded: Encoded, rows: np.ndarray
-) -> list[_Part]:
-    classifier = detector.classifier
-    typical = [np.array([usual.typical]) for usual in detector.usual]
-    contributions = classifier.contributions(
-        classifier.features(encoded.values, rows), classifier.features(typical, slice(None))
-    )
-    return _worded(_KNOWN, detector, table, encoded, rows, responsible(contributions), None)
-
-
-def _novel_parts(
-    detector: Detector, table: Table, encoded: Encoded, rows: np.ndarray
-) -> list[_Part]:
-    novelty = detector.novelty
-    features = novelty.features(encoded.values, rows)
-    named = responsible(novelty.contributions(features))
-    return _worded(_NOVEL, detector, table, encoded, rows, named, novelty.expected(features))
-
-
-def _worded(
-    opening: str,
-    detector: Detector,
-    table: Table,
-    encoded: Encoded,
-    rows: np.ndarray,
-    named: list[list[int]],
-    expected: np.ndarray | None,
-) -> list[_Part]:
-    """Each row's sentence. Cells are fetched a column at a time, which is far quicker."""
-    naming: dict[int, list[int]] = {}
-    for index, positions in enumerate(named):
-        for position in positions:
-            naming.setdefault(position, []).append(index)
-    phrases = {}
-    for position, indices in naming.items():
-        column, usual = detector.schema.columns[position], detector.usual[position]
-        texts = table.text(column.name, rows[indices])
-        values = encoded.values[position][rows[indices]].tolist()
-        instead = [None] * len(indices)
-        if expected is not None:
-            instead = detector.novelty.features.read(expected, position)[indices].tolist()
-        for index, *cell in zip(indices, texts, values, instead, strict=True):
-            phrases[index, position] = describe_cell(column, usual, *cell)
-    return [
-        (positions, f"{opening}: {'; '.join(phrases[index, at] for at in positions)}.")
-        for index, positions in enumerate(named)
-    ]
+def _reason(known: Phrases, novel: Phrases) -> str:
+    sentences = [f"{_KNOWN}: {'; '.join(known.values())}."] if known else []
+    if further := [phrase for name, phrase in novel.items() if name not in known]:
+        sentences.append(f"{_NOVEL}: {'; '.join(further)}.")
+    elif novel:
+        sentences.append(f"{_NOVEL} too.")
+    return " ".join(sentences)

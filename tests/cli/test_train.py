@@ -1,0 +1,45 @@
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+import oddrows
+from oddrows.cli.main import cli
+from tests.latent.samples import payments
+
+
+@pytest.fixture
+def train(tmp_path, monkeypatch):
+    frame, is_fraud = payments(100)
+    frame = frame.with_columns(kind=pl.Series(np.where(is_fraud, "\x1b[31mfraud", "ok")))
+    frame[3, "weight"] = np.inf
+    monkeypatch.chdir(tmp_path)
+    frame.write_csv("payments.csv")
+    fixed = ["train", "payments.csv", "--label", "kind", "--normal", "ok", "--save", "model"]
+    return lambda *options: CliRunner().invoke(cli, [*fixed, "--max-q", "2", *options])
+
+
+@pytest.mark.parametrize(("recipe", "title"), [("default", "Choosing q"), ("paper", "protocol")])
+def test_prints_both_tables_and_saves_a_model(train, recipe, title):
+    result = train("--recipe", recipe, "--ignore", "day")
+    assert result.exit_code == 0, result.output
+    for words in (title, "q = 2 (chosen)", "held-out rows", "plain SVM", "treated as missing"):
+        assert words in " ".join(result.stdout.split())
+    assert "\x1b" not in result.output and max(map(len, result.stdout.splitlines())) <= 80
+    assert oddrows.load("model").judge(oddrows.read_table("payments.csv"))["flagged"][0]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--label", "knid"], "did you mean 'kind'"),
+        (["--normal", "good"], "no row has kind = 'good'"),
+        (["--save", "payments.csv"], "also an input"),
+        (["--report", "model"], "twice"),
+        (["--false-alarm-rate", "nan"], "false-alarm rate"),
+    ],
+)
+def test_bad_usage_writes_nothing(train, tmp_path, options, words):
+    result = train(*options)
+    assert result.exit_code == 2 and words in result.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["payments.csv"]
