@@ -37,3 +37,12 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def categorical(name: str, rows: int | None = None):
+    """A public categorical table as text, without its label."""
+    import pandas as pd
+
+    path = DATA / "categorical" / f"{name}.csv.gz"
+    frame = pd.read_csv(path, dtype=str, keep_default_na=False, nrows=rows)
+    return frame.drop(columns="is_outlier")

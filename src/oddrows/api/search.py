@@ -99,6 +99,9 @@ def prepare_search(
         raise InputError(f"{table.source} has no column left to analyse")
     encoded = None
     if metric == "mixed":
+        types = _stored_numbers(table) | dict(
+            zip(table.positions(types or ()), (types or {}).values(), strict=True)
+        )
         encoded = encode(table, ignore=ignored, types=types, keep_all=True)
         names, columns = [column.name for column in encoded.schema.columns], list(encoded.values)
     elif any(kind != "category" for kind in (types or {}).values()):
@@ -117,9 +120,16 @@ def prepare_search(
     )
 
 
+def _stored_numbers(table: Table) -> dict[int, str]:
+    """A guess could take 1 to 5 for codes and 0.1 to 0.5 for numbers: the unit would matter."""
+    return {
+        position: "number"
+        for position, (name, kind) in enumerate(table.cells.schema.items())
+        if kind.is_numeric() and name not in table.declared_categories
+    }
+
+
 def _check_options(rows: int, k: int, threshold: float, density: str, metric: str) -> None:
-    if not rows:
-        raise InputError("the table is empty: it has no rows")
     if not isinstance(k, Integral) or k < 1:
         raise InputError(f"k must be a whole number, 1 or more; got {k!r}")
     if k >= rows:

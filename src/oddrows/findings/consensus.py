@@ -16,12 +16,12 @@ from oddrows.findings.records import check_array, check_range
 from oddrows.findings.sampling import evenly
 from oddrows.subspaces.nearness import mean_nearest_by_cell
 
-_SHARES = (0.05, 0.2)
+_SHARES = (0.01, 0.1, 0.5)
 _SUBSPACES_PER_SIZE = 128
 _MOST_LEVELS = 64
 _MOST_CELLS = 2**16
-_AGREEMENT_POWER = 3
-_ROUNDS = 4
+_AGREEMENT_POWER = 2
+_ROUNDS = 3
 _ROWS_THAT_VOTE = 8192
 
 
@@ -31,7 +31,7 @@ class Consensus:
 
     positions: tuple[int, ...]
     commonest: tuple[np.ndarray, ...]
-    """Per column, the codes that have the levels from 1. Any rarer code has level 0."""
+    """Per column, the values that have the levels from 1. Any rarer value has level 0."""
     levels: np.ndarray
     """The reference rows, of shape (columns, rows)."""
     subspaces: tuple[tuple[int, ...], ...]
@@ -40,10 +40,9 @@ class Consensus:
     def __post_init__(self) -> None:
         check_array(self.levels, np.uint8, (len(self.positions), self.levels.shape[-1] or 1))
         check_array(self.weights, np.float64, (len(self.subspaces),))
-        for levels, codes in zip(self.levels, self.commonest, strict=True):
-            check_array(codes, np.int32, (min(codes.size, _MOST_LEVELS - 1) or 1,))
-            check_range(codes, 2**25)
-            check_range(levels, len(codes) + 1)
+        for levels, values in zip(self.levels, self.commonest, strict=True):
+            check_array(values, np.float64, (min(values.size, _MOST_LEVELS - 1) or 1,))
+            check_range(levels, len(values) + 1)
         for subspace in self.subspaces:
             check_range(np.array(subspace), len(self.positions))
             if not 0 < len(subspace) <= 3 or prod(self._shape(subspace)) > _MOST_CELLS:
@@ -122,17 +121,22 @@ def _spread_evenly(columns: int, size: int) -> list[tuple[int, ...]]:
     return sorted(chosen)
 
 
-def _commonest(codes: np.ndarray) -> np.ndarray:
-    present, counts = np.unique(codes, return_counts=True)
-    return present[np.argsort(-counts, stable=True)[: _MOST_LEVELS - 1]].astype(np.int32)
+def _commonest(column: np.ndarray) -> np.ndarray:
+    values, counts = np.unique(column, return_counts=True)
+    return values[np.argsort(-counts, stable=True)[: _MOST_LEVELS - 1]].astype(np.float64)
 
 
 def _as_levels(columns: Sequence[np.ndarray], commonest: Sequence[np.ndarray]) -> np.ndarray:
-    levels = np.empty((len(columns), len(columns[0])), np.uint8)
-    for row, column, codes in zip(levels, columns, commonest, strict=True):
-        # A spare entry at each end takes the unseen code and those above the highest.
-        level_of = np.zeros(int(codes.max()) + 3, np.uint8)
-        level_of[codes + 1] = np.arange(1, len(codes) + 1)
+    levels = np.zeros((len(columns), len(columns[0])), np.uint8)
+    for row, column, values in zip(levels, columns, commonest, strict=True):
+        if column.dtype.kind == "f":
+            for level, value in enumerate(values, start=1):
+                row[np.isnan(column) if np.isnan(value) else column == value] = level
+            continue
+        # Shifted by one, for the code of an unseen category.
+        level_of = np.zeros(int(column.max(initial=0)) + 2, np.uint8)
+        present = np.flatnonzero((values >= 0) & (values < len(level_of) - 1))
+        level_of[values[present].astype(np.intp) + 1] = present + 1
         level_of.take(column + 1, out=row, mode="clip")
     return levels
 

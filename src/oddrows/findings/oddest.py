@@ -66,7 +66,7 @@ def _farthest_first(reference: Reference, own: list[np.ndarray]) -> list[Subspac
     ]
 
     def farness(subspace: Subspace) -> float:
-        distances = reference.distances(rows, subspace)
+        distances = reference.distances(rows, subspace).mean(axis=0)
         return distances[0] / (distances[1:].mean() + _NEGLIGIBLE_DISTANCE)
 
     found: dict[Subspace, float] = {(at,): farness((at,)) for at in range(len(own))}

@@ -5,15 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddrows.findings.consensus import Consensus, fit_consensus
+from oddrows.findings.records import check_range
 from oddrows.findings.sampling import content_order, evenly
 from oddrows.findings.whole_row import Reference, fit_gauge
 from oddrows.subspaces.running import Arrays, Runner
 from oddrows.tables.schema import Encoded
 
 _COUNTED_ROWS = 16_384
-_FEWEST_REFERENCE_ROWS, _MOST_REFERENCE_ROWS = 256, 1024
+_FEWEST_REFERENCE_ROWS, _MOST_REFERENCE_ROWS = 256, 4096
 _DISTANCES = 2**25
 _CELLS_PER_UNIT = 2**20
+_ISOLATED = 1.5
+_FEW_VALUES = 10
+"""A number with no more values than this, such as a small count, is also a category."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,14 @@ class Ranking:
     consensus: Consensus | None
     share_of_categories: float
     fitted_rows: int
-    whole_standard: Standard = Standard()
-    consensus_standard: Standard = Standard()
+    standards: tuple[Standard, ...] = (Standard(),) * 3
+    """Of the distance to the few nearest rows, to the many nearest, and of the consensus."""
 
     def __post_init__(self) -> None:
-        categories = {at for at, gauge in enumerate(self.reference.gauges) if gauge is None}
-        if self.consensus and set(self.consensus.positions) != categories:
-            raise ValueError("the parts of the score disagree about the columns")
+        if self.consensus:
+            check_range(np.array(self.consensus.positions), len(self.reference.columns))
+        if len(self.standards) != 3:
+            raise ValueError("the score has three parts")
 
     @property
     def note(self) -> str:
@@ -62,18 +67,22 @@ class Ranking:
         parts = runner.map("Scores", _distances_of_rows, (self, encoded.values), units)
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
-    def _blend(self, whole: np.ndarray, agreed: np.ndarray) -> np.ndarray:
-        """Among categories, whole rows say little more than small subspaces until they are far."""
-        whole = self.whole_standard(whole)
-        among_categories = self.consensus_standard(agreed) + np.maximum(whole - 1, 0)
-        return self.share_of_categories * among_categories + (1 - self.share_of_categories) * whole
+    def _blend(self, *distances: np.ndarray) -> np.ndarray:
+        """The consensus speaks for categories, and the many nearest for numbers.
+
+        The few nearest are too noisy to order ordinary rows, but they expose an isolated one.
+        """
+        few, many, agreed = (scale(d) for scale, d in zip(self.standards, distances, strict=True))
+        say = self.share_of_categories**2
+        isolation = np.maximum(0.75 * few + 0.25 * many - _ISOLATED, 0)
+        return say * (agreed + 2 * isolation) + (1 - say) * many
 
 
 def _distances_of_rows(shared: tuple[Ranking, Arrays], unit: tuple[int, int]) -> Arrays:
     ranking, columns = shared
     rows = [column[slice(*unit)] for column in columns]
-    whole = ranking.reference.distances(rows)
-    return whole, ranking.consensus.distances(rows) if ranking.consensus else np.zeros(len(whole))
+    few, many = ranking.reference.distances(rows)
+    return few, many, ranking.consensus.distances(rows) if ranking.consensus else np.zeros(len(few))
 
 
 def fit_ranking(encoded: Encoded, runner: Runner) -> tuple[Ranking, np.ndarray]:
@@ -84,10 +93,14 @@ def fit_ranking(encoded: Encoded, runner: Runner) -> tuple[Ranking, np.ndarray]:
     gauges = tuple(fit_gauge(column) if column.dtype.kind == "f" else None for column in sample)
     size = int(np.clip(_DISTANCES // len(order), _FEWEST_REFERENCE_ROWS, _MOST_REFERENCE_ROWS))
     reference = Reference(tuple(column[evenly(order, size)] for column in encoded.values), gauges)
-    categories = [position for position in column_order.tolist() if gauges[position] is None]
+    categories = [
+        at
+        for at in column_order.tolist()
+        if gauges[at] is None or len(np.unique(sample[at])) <= _FEW_VALUES
+    ]
     consensus = fit_consensus(sample, categories) if categories else None
-    ranking = Ranking(reference, consensus, reference.share_of_categories(), len(order))
+    ranking = Ranking(reference, consensus, reference.share_of_distance(categories), len(order))
     distances = ranking._distances(encoded, runner)
-    whole, agreed = (Standard(float(d[counted].mean()), float(d[counted].std())) for d in distances)
-    ranking = replace(ranking, whole_standard=whole, consensus_standard=agreed)
+    standards = (Standard(float(d[counted].mean()), float(d[counted].std())) for d in distances)
+    ranking = replace(ranking, standards=tuple(standards))
     return ranking, ranking._blend(*distances)

@@ -9,7 +9,8 @@ import numpy as np
 from oddrows.subspaces.grid import Scale, fit_scale
 from oddrows.subspaces.nearness import mean_nearest
 
-_SHARES = (0.02, 0.05, 0.2)
+_FEW = 8
+_SHARES = (0.05, 0.2)
 _MISMATCHES_PER_SPREAD = 4.0
 """Most rows differ in some category, so a number has to count for more to be heard."""
 _LINEAR_SPREADS = 3.0
@@ -58,7 +59,10 @@ class Reference:
         return len(self.columns[0])
 
     def distances(self, rows: Sequence[np.ndarray], among: Sequence[int] = ()) -> np.ndarray:
-        """The mean distance of each row to its nearest, in all columns or ``among`` some."""
+        """Each row's mean distance to its few nearest, and to its many nearest: shape (2, rows).
+
+        The distance is over all columns, or ``among`` some.
+        """
         numeric, nominal, unmatched = [], [], np.zeros(len(rows[0]))
         for position in among or range(len(rows)):
             both = np.concatenate([self.columns[position], rows[position]])
@@ -72,20 +76,20 @@ class Reference:
                 unmatched += missing[len(self) :]
         points = np.array(numeric + nominal, np.int32)
         reference, queries = points[:, : len(self)], points[:, len(self) :]
-        return unmatched + mean_nearest(
-            reference, queries, len(numeric), _STEPS_PER_MISMATCH, _SHARES
-        )
+        ks = [min(_FEW, len(self))] * 3
+        ks[1:] = [max(ks[0], round(share * len(self))) for share in _SHARES]
+        means = mean_nearest(reference, queries, len(numeric), _STEPS_PER_MISMATCH, ks)
+        return np.array([means[0], means[1:].mean(axis=0)]) + unmatched
 
-    def share_of_categories(self) -> float:
-        """Of the mean distance between two reference rows, the part that categories make."""
-        parts: list[list[float]] = [[], []]
+    def share_of_distance(self, positions: Sequence[int]) -> float:
+        """Of the mean distance between two reference rows, the part that some columns make."""
+        means = []
         for column, gauge in zip(self.columns, self.gauges, strict=True):
             if gauge is None:
                 shares = np.unique(column, return_counts=True)[1] / len(column)
-                parts[0].append(1 - (shares**2).sum())
+                means.append(1 - (shares**2).sum())
             else:
                 places = np.sort(gauge.mismatches(column))
                 signs = 2 * np.arange(len(places)) + 1 - len(places)
-                parts[1].append(2 * (places * signs).sum() / len(places) ** 2)
-        categories, numbers = map(math.fsum, parts)
-        return categories / (categories + numbers) if categories else 0.0
+                means.append(2 * (places * signs).sum() / len(places) ** 2)
+        return math.fsum(means[position] for position in positions) / (math.fsum(means) or 1.0)

@@ -1,8 +1,7 @@
 """The mean distance to the nearest reference rows, for several k at once.
 
-Each k is a share of the reference rows, and the results for all of them are averaged. Unlike a
-local outlier factor, this needs nothing of the neighbours but their distance, so any row can be
-measured on its own.
+Unlike a local outlier factor, this needs nothing of the neighbours but their distance, so any row
+can be measured on its own.
 """
 
 from collections.abc import Sequence
@@ -16,26 +15,26 @@ from oddrows.subspaces.distances import block_distances
 from oddrows.subspaces.points import by_block, in_lanes
 from oddrows.subspaces.vectors import LANES, aligned, put
 
-_ROWS_AT_ONCE = 128
+_DISTANCES_AT_ONCE = 2**17
 
 
 def mean_nearest(
-    reference: np.ndarray, queries: np.ndarray, numbers: int, mismatch: int, shares: Sequence[float]
+    reference: np.ndarray, queries: np.ndarray, numbers: int, mismatch: int, ks: Sequence[int]
 ) -> np.ndarray:
-    """Per query. Both are int32 of shape (axes, rows), and the first ``numbers`` are numeric."""
-    count = reference.shape[1]
+    """Per k and query. Points are int32 of shape (axes, rows), with ``numbers`` numeric first."""
     blocks = by_block(in_lanes(reference, np.int32))
-    ks = [max(round(share * count), min(2, count)) for share in shares]
-    rank_weights = np.mean([(np.arange(max(ks)) < k) / k for k in ks], axis=0)
-    distances = aligned((_ROWS_AT_ONCE, len(blocks), LANES), np.int32)
-    means = np.empty(queries.shape[1])
-    for start in range(0, len(means), _ROWS_AT_ONCE):
-        own = np.ascontiguousarray(queries[:, start : start + _ROWS_AT_ONCE].T)
+    at_once = _DISTANCES_AT_ONCE // (len(blocks) * LANES) + 1
+    distances = aligned((at_once, len(blocks), LANES), np.int32)
+    sums = np.empty((len(ks), queries.shape[1]))
+    for start in range(0, queries.shape[1], at_once):
+        own = np.ascontiguousarray(queries[:, start : start + at_once].T)
         _all_distances(blocks, own, numbers, mismatch, distances)
-        nearest = distances.reshape(_ROWS_AT_ONCE, -1)[: len(own), :count]
-        nearest.sort(axis=1)
-        means[start : start + len(own)] = (nearest[:, : max(ks)] * rank_weights).sum(axis=1)
-    return means / mismatch
+        nearest = distances.reshape(at_once, -1)[: len(own), : reference.shape[1]]
+        for index in np.argsort(ks)[::-1]:
+            nearest.partition(ks[index] - 1, axis=1)
+            nearest = nearest[:, : ks[index]]
+            sums[index, start : start + len(own)] = nearest.sum(axis=1)
+    return sums / (np.array(ks)[:, None] * mismatch)
 
 
 @kernel
@@ -50,7 +49,10 @@ def _all_distances(
 
 
 def mean_nearest_by_cell(counts: np.ndarray, shares: Sequence[float]) -> np.ndarray:
-    """For every cell of a table of counts over a few categories. Level 0 matches no row."""
+    """For every cell of a table of counts over a few categories. Level 0 matches no row.
+
+    Each k is a share of the rows, and the result is the average over them.
+    """
     axes = range(counts.ndim)
     shared = np.zeros((counts.ndim, *counts.shape))
     for dropped in axes:

@@ -1,0 +1,147 @@
+"""Exact LOF in many subspaces, beside scikit-learn run once per subspace."""
+
+import sys
+import warnings
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import oddrows
+from benchmarks.common import categorical, print_table, run_python, seconds
+from oddrows.api.search import prepare_search
+from oddrows.subspaces.planner import Method
+from oddrows.subspaces.requests import find_factors
+from oddrows.subspaces.running import Runner
+from oddrows.tables.frames import as_table
+
+K = 20
+# Name: the table, the request, the target, and how many subspaces the peer is timed on.
+WORK = {
+    "mushroom, first 20 columns, all": (lambda: categorical("mushroom").iloc[:, :20], {}, 1000, 24),
+    "mushroom, drop 1-2": (lambda: categorical("mushroom"), {"n_dropped": [1, 2]}, 200, 12),
+    "census, 10,000 rows, drop 1-2": (
+        lambda: categorical("census", 10_000),
+        {"n_dropped": [1, 2]},
+        1000,
+        4,
+    ),
+    "census, 50,000 rows, sizes 1-3": (
+        lambda: categorical("census", 50_000),
+        {"sizes": [1, 2, 3]},
+        5000,
+        3,
+    ),
+    "bank, all": (lambda: categorical("bank"), {}, 500, 3),
+    "10,000 x 10 normal numbers, all": (
+        lambda: pd.DataFrame(np.random.default_rng(0).normal(size=(10_000, 10))),
+        {"metric": "mixed"},
+        20,
+        24,
+    ),
+}
+
+
+def our_seconds(frame, request):
+    """The better of two runs, so that neither compiling nor loading the kernels counts."""
+    work = partial(oddrows.strongest_subspaces, frame, k=K, **request)
+    first = seconds(work)
+    return min(first, seconds(work, 5 if first < 1.5 else 1))
+
+
+def peer_seconds(frame, numeric):
+    """scikit-learn on one subspace, by its faster way; preparing its input is not counted."""
+    from sklearn.neighbors import LocalOutlierFactor
+
+    if numeric:
+        ways = [(frame.to_numpy(), {"p": 1, "algorithm": way}) for way in ("kd_tree", "brute")]
+    else:
+        codes = frame.apply(lambda column: pd.factorize(column)[0]).to_numpy(float)
+        ways = [
+            (codes, {"metric": "hamming", "algorithm": "brute"}),
+            (pd.get_dummies(frame).to_numpy(np.float32), {"algorithm": "brute"}),
+        ]
+    warnings.filterwarnings("ignore", "Duplicate values")
+    return min(
+        seconds(partial(LocalOutlierFactor(K, n_jobs=-1, **options).fit, values))
+        for values, options in ways
+    )
+
+
+def against_the_peer():
+    for name, (load, request, target, samples) in WORK.items():
+        _, memory, printed = run_python("-m", "benchmarks.subspaces", name)
+        frame, ours = load(), float(printed)
+        lattice = prepare_search(as_table(frame), **request).job.lattice
+        peer = np.mean(
+            [
+                peer_seconds(frame.loc[:, member], "metric" in request)
+                for member in lattice.sample(samples)
+            ]
+        )
+        ratio = peer * lattice.count() / ours
+        yield (
+            name,
+            f"{lattice.count():,}",
+            f"{ours:.2f}",
+            f"{peer * 1000:,.0f}",
+            f"{ratio:,.0f}",
+            f"{target:,}",
+            f"{memory:.2f}",
+        )
+
+
+def deriving_against_direct():
+    """The paper's claim, on runs of 256 neighbouring subspaces from across each level."""
+    table = as_table(categorical("mushroom"))
+    for dropped in range(1, len(table.columns) // 2 + 1):
+        job = prepare_search(table, n_dropped=dropped).job
+        families = list(job.lattice.families(256))
+        chosen = [job.lattice.members(family) for family in families[:: -(-len(families) // 4)]]
+
+        def milliseconds(path, job=job, chosen=chosen):
+            forced = replace(job, method=Method(K, 0, path))
+            total = sum(
+                seconds(partial(find_factors, forced, part, Runner(1)), 2) for part in chosen
+            )
+            return 1000 * total / sum(map(len, chosen))
+
+        shells, direct, planned = map(milliseconds, ("shells", "tree", None))
+        yield dropped, f"{direct:.2f}", f"{shells:.2f}", f"{direct / shells:.1f}", f"{planned:.2f}"
+
+
+def growth():
+    for name, load, request in [
+        ("census, sizes 1-3", partial(categorical, "census"), {"sizes": [1, 2, 3]}),
+        (
+            "4 normal numbers, sizes 1-3",
+            lambda rows: pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 4))),
+            {"sizes": [1, 2, 3], "metric": "mixed"},
+        ),
+    ]:
+        small, large = (our_seconds(load(rows), request) for rows in (29_000, 290_000))
+        yield name, f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}"
+
+
+def main():
+    header = [
+        "work",
+        "subspaces",
+        "seconds",
+        "peer, ms per subspace",
+        "times faster",
+        "target",
+        "peak GB",
+    ]
+    print_table("Exact LOF beside scikit-learn", header, against_the_peer())
+    header = ["columns dropped", "direct, ms", "derived, ms", "direct / derived", "planner, ms"]
+    print_table("Deriving against computing directly", header, deriving_against_direct())
+    print_table(
+        "Ten times the rows", ["work", "29,000 rows, s", "290,000 rows, s", "ratio"], growth()
+    )
+
+
+if __name__ == "__main__":
+    load, request, *_ = WORK[sys.argv[1]]
+    print(our_seconds(load(), request))

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from oddrows.subspaces.grid import FARTHEST, MISMATCH, fit_scale
+
+
+def steps(numbers):
+    numbers = np.array(numbers, float)
+    return fit_scale(numbers).steps(numbers)
+
+
+def test_one_spread_is_one_mismatch():
+    assert steps([1, 2, 3, np.nan]).tolist() == [-MISMATCH // 2, 0, MISMATCH // 2, 0]
+
+
+def test_rounding_noise_is_no_distance():
+    assert not steps([0.3] * 30 + [0.1 + 0.2]).any()
+
+
+def test_a_mostly_zero_column_is_scaled_by_the_rest():
+    assert steps([0] * 50 + [10, 20, 30])[-3:].tolist() == [16384, 32768, 49152]
+
+
+@pytest.mark.parametrize("count", [26, 27, 77])
+def test_even_spacing_survives_the_grid(count):
+    assert len(set(np.diff(steps(np.arange(count) * 0.37)))) == 1
+
+
+def test_the_largest_floats_stay_on_the_grid():
+    found = steps([-1.7e308, 1, 2, 3, 4, 5, 1.7e308])
+    assert (found[0], found[-1]) == (-FARTHEST, FARTHEST)
+    assert (np.diff(steps([-1.7e308, 0, 1.7e308])) > 0).all()
