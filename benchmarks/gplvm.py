@@ -26,7 +26,7 @@ OIL_FLOW_MODELS = [
     ("variational", "mlp"),
 ]
 ROWS, COLUMNS, INDUCING = 2_000, 46, 100
-REPEATS = 20
+REPEATS = 15
 
 
 def main() -> None:

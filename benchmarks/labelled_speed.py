@@ -37,15 +37,16 @@ def training() -> None:
 
 
 def scoring() -> None:
-    """Ours starts from the data frame; the SVM is handed its features ready-made."""
+    """Ours starts from the data frame and uses all cores. The SVM, which can use only one, is
+    handed its features ready-made."""
     (frame, labels), (test, _) = read_kdd99(), read_kdd99(TEST_FILE)
 
     def row(rows: np.ndarray) -> list[str]:
         examples = frame.iloc[rows], labels[rows] != "normal"
         ours, peer = GPLVMSVC().fit(*examples), METHODS["scaled SVM"]().fit(*examples)
-        plain = seconds(partial(peer[-1].predict, peer[:-1].transform(test)), repeats=3)
+        plain = seconds(partial(peer[-1].predict, peer[:-1].transform(test)), repeats=2)
         methods = ours.predict, ours.novelty_score, ours.judge
-        times = [seconds(partial(method, test), repeats=3) for method in methods]
+        times = [seconds(partial(method, test), repeats=2) for method in methods]
         cells = [f"{len(test) / time:,.0f} ({plain / time:.1f}x)" for time in times]
         return [f"{len(rows):,}", f"{len(test) / plain:,.0f}", *cells]
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddrows.latent.constraints import constrain
+from oddrows.latent.constraints import KernelShape, constrain
 from oddrows.latent.fitting import Problem, Settings, fit_gplvm
 from oddrows.latent.objective import Hyperparameters, SparseObjective
 from oddrows.latent.starting import dual_pca
@@ -47,7 +47,7 @@ def test_every_gradient_matches_finite_differences(approximation, kind, case):
     data, counts, latent, inducing, kernel = case
     rng = np.random.default_rng(0)
     objective = SparseObjective(data, counts * 1.0, len(inducing), approximation)
-    problem = Problem(objective, constrain(kind, data, latent, 0.25, rng), inducing.shape)
+    problem = Problem(objective, constrain(kind, data, latent, KernelShape(), rng), inducing.shape)
     point = problem.pack(inducing, kernel)
     expected = naive.finite_differences(lambda vector: problem(vector)[0], point)
     np.testing.assert_allclose(problem(point)[1], expected, rtol=1e-5, atol=1e-5)
@@ -91,7 +91,7 @@ def test_predictions_equal_the_dense_formula(approximation):
 def test_an_encoder_repeats_its_constraint_and_has_the_right_gradient(kind):
     rng = np.random.default_rng(0)
     data, slopes = rng.normal(size=(30, 4)), rng.normal(size=(30, 2))
-    constraint = constrain(kind, data, data[:, :2], 0.25, rng)
+    constraint = constrain(kind, data, data[:, :2], KernelShape(), rng)
     encoder = constraint.encoder(constraint.start)
     np.testing.assert_allclose(encoder(data), constraint.latent(constraint.start), atol=1e-9)
     np.testing.assert_allclose(encoder(data), data[:, :2], atol=0.15)

@@ -17,8 +17,14 @@ from oddrows.latent.starting import spread_out
 BackConstraint = Literal["mlp", "kernel"] | None
 
 HIDDEN_UNITS = 20
-LANDMARKS = 200
 _RIDGE = 1e-3
+
+
+@dataclass(frozen=True)
+class KernelShape:
+    landmarks: int = 200
+    sharpness: float = 0.25
+    """Gamma times the rows' total variance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +67,14 @@ def constrain(
     kind: BackConstraint,
     data: np.ndarray,
     latent: np.ndarray,
-    sharpness: float,
+    kernel: KernelShape,
     rng: np.random.Generator,
 ) -> Constraint:
     if kind is None:
         return Unconstrained(latent)
     if kind == "mlp":
         return MlpConstraint(data, latent, rng)
-    return KernelConstraint(data, latent, sharpness, rng)
+    return KernelConstraint(data, latent, kernel, rng)
 
 
 class Unconstrained:
@@ -96,10 +102,10 @@ class KernelConstraint:
     """
 
     def __init__(
-        self, data: np.ndarray, latent: np.ndarray, sharpness: float, rng: np.random.Generator
+        self, data: np.ndarray, latent: np.ndarray, kernel: KernelShape, rng: np.random.Generator
     ) -> None:
-        self._landmarks = data[spread_out(data, LANDMARKS, rng)]
-        self._gamma = sharpness / (data.var(axis=0).sum() or 1.0)
+        self._landmarks = data[spread_out(data, kernel.landmarks, rng)]
+        self._gamma = kernel.sharpness / (data.var(axis=0).sum() or 1.0)
         columns = rbf(data, self._landmarks, self._gamma)
         ridged = columns.T @ columns + _RIDGE * np.eye(columns.shape[1])
         self._whitener = np.linalg.inv(np.linalg.cholesky(ridged)).T

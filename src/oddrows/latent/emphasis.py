@@ -18,6 +18,7 @@ _PRIOR_ROWS = 3.0
 _EVIDENCE_SCALE = 0.25
 _TREES = 40
 _MOST_FEATURES = 128
+_IMPORTANCE_KEPT = 0.995
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,10 @@ class Emphasis:
     def __call__(self, features: np.ndarray) -> np.ndarray:
         bins = _bins(features.T[self.curved], self.ranges)
         bins += _BINS * np.arange(len(bins))[:, None]
-        plain = features.T[self.kept] * self.weights[:, None]
-        return np.concatenate([plain, self.curves.take(bins)]).T
+        outputs = np.empty((len(self.kept) + len(bins), len(features)))
+        np.multiply(features.T[self.kept], self.weights[:, None], out=outputs[: len(self.kept)])
+        self.curves.take(bins, out=outputs[len(self.kept) :], mode="clip")
+        return outputs.T
 
 
 def no_emphasis(width: int) -> Emphasis:
@@ -78,7 +81,9 @@ def fit_emphasis(features: np.ndarray, is_outlier: np.ndarray, seed: int) -> Emp
     importance = 1e-12 + np.mean([tree.feature_importances_ for tree in forest], axis=0)
     # Half way, in the exponent, between each output's own scale and a variance of its importance.
     weights = importance**0.25 / np.sqrt(np.maximum(outputs.std(axis=0), 1e-3))
-    chosen = np.sort(np.argsort(-importance, kind="stable")[:_MOST_FEATURES])
+    order = np.argsort(-importance, kind="stable")
+    enough = 1 + np.searchsorted(importance[order].cumsum(), _IMPORTANCE_KEPT * importance.sum())
+    chosen = np.sort(order[: min(enough, _MOST_FEATURES)])
     plain, evidence = chosen[chosen < len(varying)], chosen[chosen >= len(varying)]
     curve = evidence - len(varying)
     weighted_curves = curves[curve] * weights[evidence, None]

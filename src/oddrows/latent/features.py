@@ -131,7 +131,7 @@ class Features:
             return function(self(columns, block if rows is None else rows[block]))
 
         count = len(columns[0] if rows is None else rows)
-        parts = list(blocks(count, min(self.width, 500), cells=1 << 19)) or [slice(0, 0)]
+        parts = list(blocks(count, min(self.width, 1000), cells=1 << 20)) or [slice(0, 0)]
         return np.concatenate(in_threads(work, parts, n_jobs))
 
     def per_column(self, per_feature: np.ndarray) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Fitting a GPLVM: the latent points, inducing points and kernel, optimised together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from oddrows.latent.arrays import distinct_rows, one_blas_thread
-from oddrows.latent.constraints import BackConstraint, Constraint, constrain
+from oddrows.latent.constraints import BackConstraint, Constraint, KernelShape, constrain
 from oddrows.latent.mapping import LatentMap
 from oddrows.latent.objective import Approximation, Hyperparameters, Posterior, SparseObjective
 from oddrows.latent.optimizers import Optimizer, minimize
@@ -31,8 +31,8 @@ class Settings:
     approximation: Approximation = "variational"
     optimizer: Optimizer = "lbfgs"
     start: Start = "data"
-    sharpness: float = 0.25
-    """The kernel constraint's gamma, times the rows' total variance."""
+    kernel: KernelShape = field(default_factory=KernelShape)
+    """Of the kernel back constraint."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def fit_gplvm(
     rows = (rows - centre) / scale
     with one_blas_thread():
         linear = whitened(dual_pca(rows, counts, dimensions)[0], counts)
-        constraint = constrain(settings.back_constraint, rows, linear, settings.sharpness, rng)
+        constraint = constrain(settings.back_constraint, rows, linear, settings.kernel, rng)
         inducing = _first_inducing(constraint.latent(constraint.start), settings, rng)
         objective = SparseObjective(rows, counts, len(inducing), settings.approximation)
         problem = Problem(objective, constraint, inducing.shape)

@@ -23,10 +23,23 @@ def rbf(
     points: np.ndarray, centres: np.ndarray, gamma: float, out: np.ndarray | None = None
 ) -> np.ndarray:
     """``exp(-gamma * |point - centre|^2)`` for every point and centre."""
-    # With the norms as two more coordinates, one matrix product gives the whole exponent.
-    left = np.column_stack([points, squared_norms(points), np.ones(len(points))])
-    right = gamma * np.column_stack([2 * centres, -np.ones(len(centres)), -squared_norms(centres)])
-    exponent = np.matmul(left, right.T, out=out)
+    return _exponential(_lift_points(points), _lift_centres(centres, gamma), out)
+
+
+# With the squared norms as two more coordinates, one matrix product gives the whole exponent.
+
+
+def _lift_points(points: np.ndarray) -> np.ndarray:
+    return np.vstack([points.T, squared_norms(points), np.ones(len(points))]).T
+
+
+def _lift_centres(centres: np.ndarray, gamma: float) -> np.ndarray:
+    lifted = np.vstack([2 * centres.T, -np.ones(len(centres)), -squared_norms(centres)])
+    return gamma * lifted
+
+
+def _exponential(points: np.ndarray, centres: np.ndarray, out: np.ndarray | None) -> np.ndarray:
+    exponent = np.matmul(points, centres, out=out)
     np.clip(exponent, _SMALLEST_EXPONENT, 0.0, out=exponent)
     return np.exp(exponent, out=exponent)
 
@@ -54,8 +67,9 @@ class RbfSum:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         values = np.empty((len(points), len(self.offset)))
+        lifted, centres = _lift_points(points), _lift_centres(self.centres, self.gamma)
         for rows in blocks(len(points), len(self.centres)):
-            np.matmul(rbf(points[rows], self.centres, self.gamma), self.weights, out=values[rows])
+            np.matmul(_exponential(lifted[rows], centres, None), self.weights, out=values[rows])
         values += self.offset
         return values
 

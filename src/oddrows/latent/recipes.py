@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from oddrows.latent.arrays import sample
+from oddrows.latent.constraints import KernelShape
 from oddrows.latent.emphasis import Emphasis, fit_emphasis, no_emphasis
 from oddrows.latent.features import Features, fit_features, fit_raw_features
 from oddrows.latent.fitting import Settings
@@ -23,6 +24,8 @@ _ROWS_PER_CLASS = 2_000
 _ROWS_PER_STRATUM = 1_000
 _MAPPED_ROWS_PER_CLASS = 500
 _PAPER_ROWS = 2_000
+# A sharper constraint would place the few outliers better than it can place new ones.
+_SMOOTH = KernelShape(landmarks=64, sharpness=0.05)
 _PILOT = SvmSettings(penalty=1.0, sharpness=0.5, balanced=True)
 
 
@@ -105,7 +108,7 @@ def _prepare_as_paper(labelled: Labelled, rng: np.random.Generator, _jobs: int |
 RECIPES: dict[str, Recipe] = {
     "default": Recipe(
         prepare=_prepare,
-        gplvm=Settings(n_inducing=50, max_iter=25, back_constraint="kernel", sharpness=0.05),
+        gplvm=Settings(n_inducing=50, max_iter=25, back_constraint="kernel", kernel=_SMOOTH),
         svms=(
             SvmSettings(penalty=4.0, sharpness=0.5),
             SvmSettings(penalty=4.0, sharpness=2.0),
