@@ -58,7 +58,7 @@ class Search:
         )
 
     def listing(self, runner: Runner, out: Path | None) -> Iterator[pl.DataFrame]:
-        """Frames with a line per outlier and subspace, unless they would be too many for ``out``."""
+        """Frames with a line per outlier and subspace, unless they are too many for ``out``."""
         self.checked(runner)
         check_listing_fits(self.job, self.columns, out, Runner(runner.n_jobs))
         return self._lines(runner)
@@ -149,7 +149,7 @@ def _kept_sizes(sizes: Sizes, n_dropped: Sizes, columns: int) -> tuple[int, ...]
         name, given, allowed = "n_dropped", n_dropped, range(columns)
     if given is None:
         return tuple(allowed)
-    kept = set()
+    kept: set[int] = set()
     for value in given if isinstance(given, Iterable) else [given]:
         if not isinstance(value, Integral) or value not in allowed:
             raise InputError(

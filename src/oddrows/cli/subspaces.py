@@ -62,7 +62,7 @@ def command(
     runner: "Runner",
     **request: Any,
 ) -> None:
-    """List the rows of FILE with a high local outlier factor (LOF) in each chosen set of columns."""
+    """List the rows of FILE with a high local outlier factor (LOF) in chosen sets of columns."""
     if everything + (request["sizes"] is not None) + (request["n_dropped"] is not None) != 1:
         raise click.UsageError("Give one of --n-dropped, --sizes and --all.")
 

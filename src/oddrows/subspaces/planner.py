@@ -117,7 +117,7 @@ class _Group:
         width = np.dtype(self._search.lane_type).itemsize
         probes = np.arange(points // (2 * _PROBES), points, -(-points // _PROBES))
         pairs = len(self._search.find(probes).others) / len(probes) * points
-        per_pair = width * (3.0 + axes / 3) if self.points.numbers else 6.0 * width**0.5
+        per_pair = width * (8.0 + axes * 0.7) if self.points.numbers else 6.0 * width**0.5
         searching = _CALL + points**2 * (axes + 12) * width * 0.012 + 2 * pairs
         return searching, -(-count // LANES) * (pairs * per_pair + points * 200)
 
@@ -164,7 +164,7 @@ def _factors_directly(points: Points, method: Method) -> np.ndarray:
         if not (cheaper if method.path is None else method.path == "counting"):
             break
         counted.deepen()
-    k_distances = counted.k_distances.clip(0).astype(points.lane_type(k))
+    k_distances: np.ndarray = counted.k_distances.clip(0).astype(points.lane_type(k))
     parts: list[Neighbourhoods] = [counted] if left < len(points) else []
     if left:
         parts.append(search_neighbourhoods(points, counted.k_distances == UNKNOWN, k, k_distances))

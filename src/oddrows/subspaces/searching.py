@@ -8,6 +8,7 @@ from oddrows.subspaces.compiling import inner_kernel, kernel
 from oddrows.subspaces.distances import block_distances, copy_point, kth_distance, real_lanes
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points
+from oddrows.subspaces.sketch import leaves_in_reach
 from oddrows.subspaces.tree import Tree, box_distances, build_tree
 from oddrows.subspaces.vectors import (
     LANES,
@@ -110,7 +111,9 @@ def _search(
         radius = int(usual * (1 + margin) + 0.5)
         growth = int(usual * margin) + 1
         while True:
-            radius, found, weight = _collect(tree, wanted, hits, walk, smaller(radius, largest))
+            radius, found, weight = _collect(
+                tree, wanted, hits, walk, positions[index], smaller(radius, largest)
+            )
             if weight >= wanted:
                 break
             radius += growth * (1 + (2 * weight < wanted))
@@ -130,7 +133,7 @@ def _search(
 
 @inner_kernel
 def _collect(
-    tree: Tree, wanted: int, hits: _Hits, walk: _Walk, radius: int
+    tree: Tree, wanted: int, hits: _Hits, walk: _Walk, query: int, radius: int
 ) -> tuple[int, int, int]:
     """Fill ``hits``. Returns the radius, shrunk if it held far too many; their count and weight."""
     found = weight = 0
@@ -141,6 +144,8 @@ def _collect(
         level, node = get(walk.stack, waiting) & 15, get(walk.stack, waiting) >> 4
         nearest = box_distances(tree, tree.first_nodes[level] + node, walk.own)
         close = bits(nearest <= radius) & real_lanes(tree.children[level], node)
+        if not level:
+            close = leaves_in_reach(tree.sketch, query, node, close, radius)
         hit_leaves = 0
         while close:
             lane = lowest_bit(close)

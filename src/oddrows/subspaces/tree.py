@@ -6,6 +6,7 @@ import numpy as np
 
 from oddrows.subspaces.compiling import inner_kernel, kernel
 from oddrows.subspaces.points import Points, by_block, in_lanes
+from oddrows.subspaces.sketch import Sketch, make_sketch
 from oddrows.subspaces.vectors import LANES, gap, get, larger, like, put, smaller, where
 
 _SAMPLES = 16
@@ -28,6 +29,7 @@ class Tree(NamedTuple):
     """Per level: where its nodes begin, and how many children they have in all."""
     numbers: int
     mismatch: int
+    sketch: Sketch
 
 
 def build_tree(points: Points, k: int) -> Tree:
@@ -56,6 +58,7 @@ def build_tree(points: Points, k: int) -> Tree:
         np.array(children),
         points.numbers,
         points.mismatch,
+        make_sketch(leaves[: points.numbers]),
     )
 
 

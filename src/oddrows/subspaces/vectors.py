@@ -13,12 +13,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 32
 _CACHE_LINE = 64
+
+# A kernel calls an intrinsic without its first argument, which a type checker cannot know.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 
 def padded(count: int) -> int:
@@ -210,6 +213,17 @@ def gap(_typing: Any, vector: Any, number: Any) -> Any:
         return _llvm_call(builder, name, difference.type, difference, cgutils.false_bit)
 
     return vector(vector, number), emit
+
+
+@intrinsic
+def saturating_sum(_typing: Any, left: Any, right: Any) -> Any:
+    """The sum of two unsigned vectors, held at the type's maximum instead of wrapping."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        name = f"llvm.uadd.sat.v{LANES}i{left.dtype.bitwidth}"
+        return _llvm_call(builder, name, arguments[0].type, *arguments)
+
+    return left(left, left), emit
 
 
 def _reduction(name: str, widening: int) -> Any:
