@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
@@ -14,7 +15,7 @@ from oddrows.tables.table import Table
 
 def has_names(data: Any) -> bool:
     # A path counts, so that it gets the advice to read it first.
-    return hasattr(data, "columns") or isinstance(data, Mapping | str)
+    return hasattr(data, "columns") or (isinstance(data, Mapping | str) and not issparse(data))
 
 
 def table_to_fit(estimator: BaseEstimator, data: Any) -> Table:

@@ -19,6 +19,8 @@ from oddrows.tables.frames import frame_like
 from oddrows.tables.wording import shortened
 
 _SUBSPACES_SHOWN = 5
+_LEAST_LOF_SHOWN = 1.2
+_NARROWEST = 8
 
 
 def check_row(row: object, rows: int, first_row: int) -> None:
@@ -101,9 +103,10 @@ class Explanation:
             f"Where it stands apart most (local outlier factor, k = {self._oddest.k}; 1 is usual):"
         )
         yield from wrapped(heading, width)
-        for columns, lof in self._oddest.subspaces[:_SUBSPACES_SHOWN]:
+        apart = [found for found in self._oddest.subspaces if found[1] >= _LEAST_LOF_SHOWN]
+        for columns, lof in apart[:_SUBSPACES_SHOWN] or self._oddest.subspaces[:1]:
             names = ", ".join(quoted(self._names[at]) for at in columns)
-            yield from wrapped(names, width, f"{lof:10,.1f}  ", " " * 12)
+            yield from wrapped(names, width, f"{lof:10,.2f}  ", " " * 12)
         yield from wrapped(self._oddest.note, width, style="dim")
 
     def _comparison_lines(self, first_row: int, width: int) -> Iterator[Line]:
@@ -114,8 +117,10 @@ class Explanation:
             cells = [_plain(text) or "-" for text in self._outcome.table.text(name, rows)]
             grid.append([f"{'*' if position in self._marked else ' '} {_plain(name)}", *cells])
         widths = [max(len(line[at]) for line in grid) for at in range(len(rows) + 1)]
-        while sum(widths) + 2 * len(rows) > width and max(widths) > 8:
-            widths[widths.index(max(widths))] -= 1
+        # Names matter most, then the row's own cells.
+        worth = np.array([3.0, 1.5, *[1.0] * len(self._typical)])
+        while sum(widths) + 2 * len(rows) > width and max(widths) > _NARROWEST:
+            widths[np.argmax([(size > _NARROWEST) * size for size in widths] / worth)] -= 1
         yield Line()
         heading = "The row beside ordinary rows like it" if len(rows) > 1 else "The row"
         yield Line(f"{heading}{' (* marks the odd cells)' * bool(self._marked)}:")

@@ -13,6 +13,7 @@ from oddrows.tables.wording import shortened
 DEFAULT_TOP = 10
 _NEAR_MISSES = 3
 _ROWS_SHOWN = 4
+_COLUMNS_SHOWN = 5
 
 
 class Line(NamedTuple):
@@ -36,13 +37,24 @@ def summary_lines(
         yield from finding_lines(outcome, finding, first_row, width, f"{number:>{digits}}. ")
     if len(findings) > top:
         yield Line()
-        yield Line(f"{counted(len(findings) - top, 'more finding')} not shown.")
-    if len(findings) <= top and (near_misses := outcome.near_misses[: min(_NEAR_MISSES, top)]):
+        yield from wrapped(_the_rest(outcome, top), width)
+    if near_misses := outcome.near_misses[: min(_NEAR_MISSES, top)]:
         yield Line()
         yield Line("Worth a look, though chance could explain them:", "bold")
         for finding in near_misses:
             yield Line()
-            yield from finding_lines(outcome, finding, first_row, width, f"{'-':>{digits + 1}} ")
+            yield from finding_lines(outcome, finding, first_row, width, "-".ljust(digits + 2))
+
+
+def _the_rest(outcome: Outcome, top: int) -> str:
+    hidden = len(outcome.findings) - top
+    sentence = f"{counted(hidden, 'more finding' if top else 'finding')} not shown."
+    if hidden <= DEFAULT_TOP:
+        return sentence
+    rows, columns = outcome.rows_per_column(), outcome.encoded.schema.columns
+    busiest = [at for at in (-rows).argsort(kind="stable")[:_COLUMNS_SHOWN] if rows[at]]
+    counts = ", ".join(f"{quoted(columns[at].name)} ({rows[at]:,})" for at in busiest)
+    return f"{sentence} The columns with the most odd rows: {counts}."
 
 
 def verdict(outcome: Outcome) -> str:

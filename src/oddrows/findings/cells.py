@@ -40,6 +40,7 @@ class Cells(Records):
         check_range(self.views, len(sizes))
         check_range(self.levels, sizes[self.views])
         check_range(self.odd, 3)
+        check_range(np.nan_to_num(self.expected, nan=-1), 1 << 62)
         check_range(self.usual, sizes[self.views[np.arange(len(self)), self.odd]])
 
 

@@ -5,6 +5,7 @@ ranks settles whatever the distribution. And a value must lie far out in the con
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Fencer:
         parts, handicaps = [Fences.none()], self.priors.copy()
         with np.errstate(all="ignore"):
             sides = self._sides()
-            sides = sides.take(self._held_in(sides, sides.most, 0) >= _LEAST_RANK_EVIDENCE)
+            sides = sides.take(self._may_be_held_in(sides))
             for start in range(0, len(sides), _SIDES_AT_ONCE):
                 some = sides.take(slice(start, start + _SIDES_AT_ONCE))
                 fences, fitted = self._fit(some)
@@ -75,6 +76,14 @@ class Fencer:
 
     def _values(self, group: np.ndarray, side: np.ndarray, depth: np.ndarray | int) -> np.ndarray:
         return side * self.number.distinct[self.groups.rank(group, side, depth)]
+
+    def _may_be_held_in(self, sides: Sides) -> np.ndarray:
+        """A quick bound on ``_held_in`` at any anchor, which spares most groups a fit."""
+        possible = np.zeros(len(sides), dtype=bool)
+        for fewest, stop in pairwise((0, 2, 8, 32, 1 << 32)):
+            evidence = self._held_in(sides, np.minimum(sides.most, stop - 1), fewest)
+            possible |= (evidence >= _LEAST_RANK_EVIDENCE) & (sides.most >= fewest)
+        return possible
 
     def _held_in(self, sides: Sides, depth: np.ndarray, beyond: np.ndarray | int) -> np.ndarray:
         """Evidence per outlier against all but ``beyond`` rows staying within that at ``depth``."""

@@ -79,21 +79,26 @@ class Outcome:
         """A sentence on what the findings cover."""
         patterns, columns = self.patterns, len(self.encoded.values)
         searched, possible = patterns.triples_searched, patterns.triples_possible
-        parts = [counted(len(self.encoded)), counted(columns, "column")]
-        if columns > 1:
-            parts.append("every pair of columns")
+        parts = [counted(columns, "column"), *["all their pairs"] * (columns > 1)]
         if searched < possible:
-            parts.append(f"the {searched:,} most related of {possible:,} triples of categories")
+            parts.append(f"the {searched:,} most related of {possible:,} triples")
         elif possible:
-            parts.append("every triple of categories")
+            parts.append("all triples with common values")
+        scope = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
         against = "" if self.fitted else f", against {counted(patterns.rows, 'fitted row')}"
-        return f"Searched {', '.join(parts[:-1])} and {parts[-1]}{against}."
+        return f"Searched {scope}{against}."
 
     @property
     def caveat(self) -> str:
         """A sentence on a table too small to show much, or ""."""
         is_small = self.patterns.rows < _SMALL_TABLE
         return "With so few rows, only a glaring fault can be told from chance." * is_small
+
+    def rows_per_column(self) -> np.ndarray:
+        """How many flagged rows have a finding that involves each column."""
+        hits, columns = self.findings.hits, len(self.encoded.values)
+        cells = np.unique(hits.rows[:, None] * columns + self.patterns.entry_columns[hits.entries])
+        return np.bincount(cells % columns, minlength=columns)
 
     @cached_property
     def describer(self) -> Describer:

@@ -42,6 +42,7 @@ class Patterns:
         columns = self.schema.columns
         check_range(np.array([view.column for view in self.views] or [-1]), len(columns))
         for view in self.views:
+            check_range(view.counts, self.rows + 1, start=1)
             if (view.kind == "category") != (columns[view.column].kind == "category"):
                 raise ValueError("a view does not fit its column")
             if view.kind == "category":
@@ -49,11 +50,15 @@ class Patterns:
         self.cells.check(self.sizes)
         self.rules.check(self.sizes)
         check_array(self.exceptions, np.int64, (int(self.rules.alternatives.sum()), 2))
+        check_range(self.rules.alternatives, len(self.exceptions) + 1)
         check_array(self.repeats.hashes, np.uint64, (len(self.repeats),))
+        check_array(self.repeats.seen, np.int64, (len(self.repeats),))
         self.fences.check(self.sizes, len(columns) + len(self.relations))
         related = [column for relation in self.relations for column in relation.columns]
         targets = self.fences.target[self.fences.target < len(columns)]
         numbers = [view.column for view in self.views if view.kind == "values"]
+        if len(self.own_views) != len(columns):
+            raise ValueError("a column has no view")
         if not {*related, *targets.tolist()} <= set(numbers):
             raise ValueError("a fence is not on a number")
 

@@ -76,15 +76,28 @@ def with_context(context: tuple[Condition, ...]) -> str:
 def relation_sentence(
     relation: Relation,
     columns: tuple[Column, ...],
+    own_value: float,
     residual: float,
     ends: tuple[float, float],
     group: str,
 ) -> str:
     """``Here total / quantity is 95; in the other 990 rows it is 9.5 to 10.5``."""
+    target = columns[relation.columns[0]]
+    if len(relation.columns) == 3 and max(map(abs, ends)) <= relation.least_scale:
+        terms = (quoted(columns[position].name) for position in relation.columns[1:])
+        result = (
+            math.exp(min(math.log(own_value) - residual, 700))
+            if relation.logs
+            else own_value - residual
+        )
+        return (
+            f"Here {(' * ' if relation.logs else ' + ').join(terms)} is "
+            f"{format_value(target, result)}; it matches {quoted(target.name)} in the {group}"
+        )
     # The rounding noise of an exact relation should read as 0.
     noise = 1e-9 * max(abs(residual), *map(abs, ends))
     own, low, high = (_residual(x, relation.logs, noise) for x in (residual, *sorted(ends)))
-    unit = " days" * (columns[relation.columns[0]].kind == "date")
+    unit = " days" * (target.kind == "date")
     usual = low if low == high else f"{low} to {high}"
     return f"Here {formula(relation, columns)} is {own}{unit}; in the {group} it is {usual}{unit}"
 

@@ -160,7 +160,9 @@ class Describer:
         missing = missing_level(column, view)
         if kind == Lone.UNREADABLE:
             readable = int(view.counts[view.keys > UNREADABLE].sum())
-            sentence = f"This is not a {column.kind}; {self._rows(readable, verb=True)} one there."
+            sentence = (
+                f"This is not a {column.kind}, in a column of {counted(readable, column.kind)}."
+            )
             usual = Condition(view.column, f"a {column.kind}", -np.inf, np.inf)
             return _Why("unreadable", seen, None, (sentence,), usual=usual)
         count = f"{self._rows(seen, verb=True)} this value."
@@ -208,10 +210,10 @@ class Describer:
         if target >= len(columns):
             relation = self.patterns.relations[target - len(columns)]
             residual = float(relation.residuals(self.encoded.values, slice(row, row + 1))[0])
-            sentence = relation_sentence(relation, columns, residual, ends, group)
-            return _Why(
-                "extreme number", seen, None, (f"{sentence}{_and_more(more)}.",), relation=relation
-            )
+            own = float(self.encoded.values[relation.columns[0]][row])
+            sentence = relation_sentence(relation, columns, own, residual, ends, group)
+            sentence += f", but not in {more:,} more." if more > 0 else "."
+            return _Why("extreme number", seen, None, (sentence,), relation=relation)
         context = (self._condition(context_view, fences.level[index]),) if context_view >= 0 else ()
         usual = range_condition(columns[target], target, *ends)
         have = "all have" if ends[0] == ends[1] else "have"

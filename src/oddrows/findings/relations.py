@@ -17,8 +17,10 @@ from oddrows.tables.schema import Encoded
 
 _SAMPLE_ROWS = 512
 _LEAST_ROWS = 16
-_TIGHT = 0.35
+_TIGHT = 0.4
 """A residual's spread, as a share of the target's own, below which two numbers are related."""
+_TIGHT_LINE = 0.25
+"""The same for a line, which is harder to read than a ratio or a difference."""
 _EXACT = 0.02
 """The same for three numbers, where only arithmetic counts."""
 _TOLERANCE = 0.002
@@ -107,7 +109,7 @@ def _spread(values: np.ndarray) -> np.ndarray:
 
 
 def _pairs(sample: np.ndarray, is_date: np.ndarray) -> Iterator[_Form]:
-    """For each pair of closely correlated numbers, the tightest of ratio, difference and line."""
+    """For each pair of closely correlated numbers, whichever of difference, ratio and line hold."""
     (medians,) = _quantiles(sample, 0.5)
     signs = np.nan_to_num(np.sign(sample - medians[:, None]))
     shared_rows = np.abs(signs) @ np.abs(signs).T
@@ -120,15 +122,16 @@ def _pairs(sample: np.ndarray, is_date: np.ndarray) -> Iterator[_Form]:
         # The larger number is the one explained: a total by its quantity, an end by its start.
         members = sorted(pair, key=lambda member: (-medians[member], -spreads[member]))
         slope = np.copysign(np.divide(*spreads[members]), agreement[pair[0], pair[1]])
-        forms = [(1.0, False, 1.0)]
+        forms = [(1.0, False, _TIGHT)]
         if not is_date[pair[0]]:
-            forms += [(1.0, True, 0.8), (float(f"{slope:.3g}"), False, 1.5)]
+            forms.append((1.0, True, _TIGHT))
+            if abs(slope - 1) > 0.1:
+                forms.append((float(f"{slope:.3g}"), False, _TIGHT_LINE))
         # Rows that repeat, such as those where both are zero, would fit any relation.
         points = np.unique(sample[members], axis=1)
-        merits = [_looseness(points, (w,), logs) * bias for w, logs, bias in forms]
-        weight, logs, _ = forms[int(np.argmin(merits))]
-        if min(merits) < _TIGHT:
-            yield members, (weight,), logs
+        for weight, logs, tight in forms:
+            if _looseness(points, (weight,), logs) < tight:
+                yield members, (weight,), logs
 
 
 def _looseness(numbers: np.ndarray, weights: tuple[float, ...], logs: bool) -> float:

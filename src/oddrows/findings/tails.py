@@ -94,7 +94,7 @@ def fit_shapes(
     misfit = priors + weight * np.log(totals) - _sums(slopes * tails.weights[:, None])
     handicaps = misfit - misfit.min(axis=1, keepdims=True)
     fence = np.maximum(end + totals * np.expm1((bars[:, None] - handicaps) / weight), 0)
-    light = (1 - np.sqrt(1 - 4 * SHAPES * fence)) / (2 * SHAPES)
+    light = (1 - np.sqrt(1 + 4 * abs(SHAPES) * fence)) / (2 * SHAPES)
     gaps = np.where(_LIGHT, light, np.expm1(np.minimum(SHAPES * fence, 200)) / SHAPES) - top
     shape = SHAPES[gaps.argmax(axis=1), None]
     bend = np.maximum(shape / (1 + abs(shape) * top), NO_BEND) / unit

@@ -20,6 +20,7 @@ _LEAST_EVIDENCE = 6.0
 _MOST_LEVELS = 63
 _VISITS_PER_CELL = 4
 _VISITS = 300_000_000
+_VISITS_PER_ROW = 200
 _VISITS_PER_UNIT = 10_000_000
 _MOST_CANDIDATES = 200_000
 
@@ -40,7 +41,7 @@ def search_triples(
     usable = np.flatnonzero(common)
     triples = _candidates(usable, association)
     costs = levels.shape[1] + _VISITS_PER_CELL * (common[triples] + 2).prod(axis=1)
-    chosen = _affordable(triples, costs, association)
+    chosen = _affordable(triples, costs, association, _VISITS + _VISITS_PER_ROW * levels.shape[1])
     triples, costs = triples[chosen], costs[chosen]
     used = np.flatnonzero(np.bincount(triples.ravel()))
     # The rarer levels of a view become one, which is counted but not tested.
@@ -81,14 +82,16 @@ def _candidates(usable: np.ndarray, association: np.ndarray) -> np.ndarray:
     return np.array(sorted(t for t in triples if len(set(t)) == 3), np.int64).reshape(-1, 3)
 
 
-def _affordable(triples: np.ndarray, costs: np.ndarray, association: np.ndarray) -> np.ndarray:
+def _affordable(
+    triples: np.ndarray, costs: np.ndarray, association: np.ndarray, budget: int
+) -> np.ndarray:
     """Which triples fit the budget. Those that tie at its edge are all left out."""
-    if costs.sum() <= _VISITS:
+    if costs.sum() <= budget:
         return np.ones(len(triples), dtype=bool)
     links = np.sort(association[triples, np.roll(triples, 1, axis=1)], axis=1)
     merit = (links[:, 1] + links[:, 2]).round(9)
     order = np.argsort(-merit)
-    return merit > merit[order[np.searchsorted(np.cumsum(costs[order]), _VISITS, side="right")]]
+    return merit > merit[order[np.searchsorted(np.cumsum(costs[order]), budget, side="right")]]
 
 
 def _search_unit(shared: tuple[np.ndarray, ...], unit: tuple[int, int]) -> tuple[np.ndarray, ...]:

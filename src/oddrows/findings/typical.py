@@ -16,12 +16,12 @@ def typical_rows(outcome: Outcome, finding: Finding, count: int = 3) -> np.ndarr
 def rows_like(outcome: Outcome, row: int, finding: Finding | None, count: int = 3) -> np.ndarray:
     """The unflagged rows closest to ``row``, among those that show what ``finding`` expects.
 
-    Without a finding, they are taken from the less unusual half of the table.
+    Without a finding, the most unusual tenth of the table is passed over.
     """
     values, fitting = outcome.encoded.values, ~outcome.flagged
     fitting[row] = False
     if finding is None:
-        fitting &= outcome.scores <= np.median(outcome.scores)
+        fitting &= outcome.scores <= np.quantile(outcome.scores, 0.9)
     else:
         fitting[finding.rows] = False
         for condition in filter(None, (*finding.context, finding.usual)):

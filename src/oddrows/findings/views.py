@@ -70,7 +70,7 @@ def fit_views(encoded: Encoded, runner: Runner) -> tuple[View, ...]:
 
 def level_matrix(views: tuple[View, ...], encoded: Encoded, runner: Runner) -> np.ndarray:
     """Each row's level in each view, as int32 of shape (views, rows)."""
-    matrix = np.empty((len(views), len(encoded)), dtype=np.int32)
+    matrix = np.zeros((len(views), len(encoded)), dtype=np.int32)
     shared = (views, encoded, matrix)
     list(_locally(runner).map("Grouping rows", _fill_levels, shared, range(len(views))))
     return matrix
@@ -137,7 +137,9 @@ def _fill_levels(shared: tuple[tuple[View, ...], Encoded, np.ndarray], index: in
         _mark_ranges(values, view.keys, ends, len(view), levels)
         return ()
     exact = np.where(np.isfinite(view.keys), view.keys, np.nan)
-    _mark_ranges(values, exact, exact, view.level_of(ANY_OTHER), levels)
+    # Most numbers have only ANY_OTHER, and zeros that are never written take no memory.
+    if view.keys[0] != ANY_OTHER or np.isfinite(exact).any():
+        _mark_ranges(values, exact, exact, view.level_of(ANY_OTHER), levels)
     levels[np.isnan(values)] = view.level_of(np.nan)
     if view.column in encoded.unreadable:
         levels[encoded.unreadable[view.column]] = view.level_of(UNREADABLE)

@@ -1,0 +1,146 @@
+"""The compiled searches and judges against plain counting."""
+
+import math
+from collections import Counter
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from oddrows.findings import triples
+from oddrows.findings.cells import cell_evidence
+from oddrows.findings.judging import judge
+from oddrows.findings.ordering import Ordered
+from oddrows.findings.patterns import fit_patterns
+from oddrows.findings.views import fit_views, level_matrix
+from oddrows.subspaces.running import Runner
+from oddrows.tables.encoding import encode
+from oddrows.tables.frames import as_table
+from tests.findings.tables import related_categories
+
+seeds = st.integers(0, 10_000)
+
+
+def fitted(seed, rows=600, columns=5):
+    table = as_table(related_categories(seed, rows, columns))
+    encoded = encode(table, keep_all=True)
+    views = fit_views(encoded, Runner(1))
+    levels = level_matrix(views, encoded, Runner(1))
+    return table, encoded, levels, fit_patterns(encoded, views, levels, Runner(1))
+
+
+def counts(levels, *views):
+    return Counter(zip(*levels[list(views)].tolist(), strict=True))
+
+
+def stored_cells(cells, size):
+    keys = zip(cells.views.tolist(), cells.levels.tolist(), strict=True)
+    return {
+        (tuple(views[:size]), tuple(levels[:size])): (seen, pytest.approx(expected))
+        for (views, levels), seen, expected in zip(keys, cells.seen, cells.expected, strict=True)
+        if len(set(views)) == size
+    }
+
+
+@settings(max_examples=15)
+@given(seeds)
+def test_pairs_hold_exactly_the_scarce_cells(seed):
+    _, _, levels, patterns = fitted(seed)
+    rows, wanted = levels.shape[1], {}
+    for pair in combinations(range(len(levels)), 2):
+        both, singles = counts(levels, *pair), [Counter(levels[view].tolist()) for view in pair]
+        for (a, first), (b, second) in product(*(single.items() for single in singles)):
+            seen, expected = both[a, b], first * second / rows
+            is_scarce = expected >= max(2, 3 * seen)
+            if is_scarce and cell_evidence(*map(np.array, (seen, first, second, rows))) >= 1.5:
+                wanted[pair, (a, b)] = (seen, expected)
+    assert stored_cells(patterns.cells, 2) == wanted
+
+
+@settings(max_examples=15)
+@given(seeds)
+def test_triples_hold_exactly_the_cells_that_no_pair_explains(seed):
+    _, _, levels, patterns = fitted(seed)
+    common = [range(np.count_nonzero(view.counts >= 16)) for view in patterns.views]
+    wanted = {}
+    for x, y, z in combinations(range(len(levels)), 3):
+        xyz, xy, xz, yz = (counts(levels, *views) for views in [(x, y, z), (x, y), (x, z), (y, z)])
+        for a, b, c in product(common[x], common[y], common[z]):
+            first, second = np.array(
+                [[xy[a, b], xy[a, b], xz[a, c]], [xz[a, c], yz[b, c], yz[b, c]]]
+            )
+            alone = np.array([patterns.views[v].counts[at] for v, at in [(x, a), (y, b), (z, c)]])
+            seen, expected = np.array(xyz[a, b, c]), (first * second / alone).min()
+            if (
+                expected >= max(8, 8 * seen)
+                and cell_evidence(seen, first, second, alone).min() >= 6
+            ):
+                wanted[(x, y, z), (a, b, c)] = (seen, expected)
+    assert stored_cells(patterns.cells, 3) == wanted
+
+
+@settings(max_examples=15)
+@given(seeds)
+def test_rules_and_their_exceptions_are_counted_truly(seed):
+    _, _, levels, patterns = fitted(seed)
+    rules = patterns.rules
+    for rule in range(len(rules)):
+        inside = levels[rules.context[rule]] == rules.level[rule]
+        targets = Counter(levels[rules.target[rule]][inside].tolist())
+        assert rules.context_rows[rule] == inside.sum()
+        assert rules.usual_rows[rule] == max(targets.values()) == targets.pop(rules.usual[rule])
+        assert rules.alternatives[rule] == len(targets)
+        assert {level: patterns.exception_rows(rule, level) for level in targets} == targets
+
+
+@settings(max_examples=15)
+@given(seeds)
+def test_no_cell_or_rule_is_overlooked_by_the_judge(seed):
+    table, encoded, levels, patterns = fitted(seed)
+    cells, rules = patterns.cells, patterns.rules
+    wanted = np.full(len(encoded), -np.inf)
+    for views, cell, strength in zip(cells.views, cells.levels, cells.strength, strict=True):
+        np.maximum(wanted, strength, out=wanted, where=(cell == levels[views].T).all(axis=1))
+    for rule in range(len(rules)):
+        target = levels[rules.target[rule]]
+        broken = (levels[rules.context[rule]] == rules.level[rule]) & (target != rules.usual[rule])
+        overall = patterns.views[rules.target[rule]].counts[target]
+        as_rare = rules.evidence[rule] / overall**1.5 - patterns.rule_allowance
+        np.maximum(wanted, np.maximum(as_rare, rules.strength[rule]), out=wanted, where=broken)
+    verdicts = judge(patterns, table, encoded, levels, math.inf, Runner(1))
+    is_lone = (verdicts.entry >= 0) & (verdicts.entry < patterns.first_entries[1])
+    compared = ~is_lone & (wanted > 0)
+    assert verdicts.strength[compared] == pytest.approx(wanted[compared])
+    assert (verdicts.strength[~is_lone & ~compared] <= 0).all()
+
+
+def test_a_selection_of_triples_follows_content(monkeypatch):
+    monkeypatch.setattr(triples, "_VISITS", 0)
+    monkeypatch.setattr(triples, "_VISITS_PER_ROW", 40)
+    monkeypatch.setattr(triples, "_MOST_CANDIDATES", 150)
+    frame, found = related_categories(3, 600, 14), []
+    for order in (frame.columns, frame.columns[::-1]):
+        encoded = encode(as_table(frame[order].to_numpy()), keep_all=True)
+        views = fit_views(encoded, Runner(1))
+        patterns = fit_patterns(encoded, views, level_matrix(views, encoded, Runner(1)), Runner(1))
+        assert 0 < patterns.triples_searched < patterns.triples_possible
+        found.append((patterns.triples_searched, sorted(patterns.cells.strength)))
+    assert found[0] == found[1]
+
+
+@settings(max_examples=25)
+@given(seeds)
+def test_grouping_sorts_each_level_of_each_view(seed):
+    random = np.random.default_rng(seed)
+    values = np.where(random.random(60) < 0.2, np.nan, random.integers(15, size=60))
+    sizes = np.array([1, 4, 9])
+    levels = random.integers(sizes[:, None] + 1, size=(3, 60), dtype=np.int32)
+    number = Ordered(values, for_contexts=True)
+    groups = number.grouped([2, 0, 1], levels, sizes, np.zeros(3, dtype=bool))
+    assert groups.rows.sum() == ((levels < sizes[:, None]) & ~np.isnan(values)).sum()
+    for group in np.flatnonzero(groups.rows):
+        own = values[(levels[groups.context[group]] == groups.level[group]) & ~np.isnan(values)]
+        ranks = groups.ranks[groups.starts[group] :][: groups.rows[group]]
+        assert number.distinct[ranks].tolist() == sorted(own)
