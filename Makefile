@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint clean clean-kernels
 
 demo: $(VENV)/.has-package
 	$(BIN)/oddrows scan examples/orders.csv
@@ -19,6 +19,9 @@ lint: $(VENV)/.has-dev
 
 clean:
 	rm -rf .venv build dist
+
+clean-kernels:
+	find src -name '*.nb[ic]' -delete
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
