@@ -1,7 +1,7 @@
 """One finding as a reader meets it: its words, its rows beside typical ones, and a picture."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from oddrows.findings.finding import Finding
@@ -51,67 +51,72 @@ class Card:
     evidence: Evidence | None
 
 
-@dataclass(frozen=True, eq=False)
-class CardMaker:
-    outcome: Outcome
-    first_row: int
+def make_cards(
+    outcome: Outcome, ranked: Mapping[int, Finding], with_evidence: Collection[int], first_row: int
+) -> tuple[Card, ...]:
+    """A card for each finding; those whose rank is in ``with_evidence`` get rows and a picture."""
+    rows = {rank: _rows_to_show(outcome, ranked[rank]) for rank in with_evidence}
+    all_rows = sorted({row for odd, typical in rows.values() for row in odd + typical})
+    excerpter, counter = Excerpter(outcome, first_row, all_rows), Counter(outcome)
 
-    def card(self, finding: Finding, rank: int, with_evidence: bool) -> Card:
-        columns, usual = self.outcome.encoded.schema.columns, self._usual_text(finding)
-        terms = tuple(
-            Term(
-                columns[at].name,
-                compared(value or MISSING, usual if at == finding.odd else ""),
-                at in finding.marked,
-            )
-            for at, value in zip(finding.columns, finding.values, strict=True)
-            if finding.marked
+    def evidence(finding: Finding, odd: list[int], typical: list[int]) -> Evidence:
+        usual = _usual_text(outcome, finding)
+        excerpt = excerpter.excerpt(
+            odd + typical,
+            [*finding.marked, *finding.columns] if finding.marked else (),
+            dict.fromkeys(odd, finding.marked),
+            {finding.odd: usual},
         )
-        return Card(
+        return Evidence(excerpt, len(odd), _picture(counter, finding, usual))
+
+    return tuple(
+        Card(
             rank,
             finding.kind,
-            finding.columns if terms else (),
-            terms,
+            finding.columns,
+            _terms(outcome, finding) if finding.marked else (),
             cut(finding.title),
             tuple(_shortened(sentence, finding) for sentence in finding.sentences),
             finding.surprise,
             len(finding.rows),
-            tuple((finding.rows[:_ROW_NUMBERS] + self.first_row).tolist()),
-            self._evidence(finding, usual) if with_evidence else None,
+            tuple((finding.rows[:_ROW_NUMBERS] + first_row).tolist()),
+            evidence(finding, *rows[rank]) if rank in rows else None,
         )
+        for rank, finding in ranked.items()
+    )
 
-    @cached_property
-    def excerpter(self) -> Excerpter:
-        return Excerpter(self.outcome, self.first_row)
 
-    @cached_property
-    def _counter(self) -> Counter:
-        return Counter(self.outcome)
+def _rows_to_show(outcome: Outcome, finding: Finding) -> tuple[list[int], list[int]]:
+    typical = typical_rows(outcome, finding).tolist() if finding.marked else []
+    return finding.rows[:_ROWS_WITH_CELLS].tolist(), typical
 
-    def _usual_text(self, finding: Finding) -> str:
-        """The category that a rare value may be a slip for."""
-        column = self.outcome.encoded.schema.columns[finding.odd]
-        if finding.kind == "rare value" and column.kind == "category" and finding.usual:
-            return column.labels[int(finding.usual.low)]
-        return ""
 
-    def _evidence(self, finding: Finding, usual: str) -> Evidence:
-        odd = finding.rows[:_ROWS_WITH_CELLS].tolist()
-        typical = typical_rows(self.outcome, finding).tolist() if finding.marked else []
-        excerpt = self.excerpter.excerpt(
-            odd + typical,
-            finding.columns if finding.marked else (),
-            dict.fromkeys(odd, finding.marked),
-            {finding.odd: usual},
+def _terms(outcome: Outcome, finding: Finding) -> tuple[Term, ...]:
+    columns, usual = outcome.encoded.schema.columns, _usual_text(outcome, finding)
+    return tuple(
+        Term(
+            columns[at].name,
+            compared(value, usual * (at == finding.odd)) if value else (Piece(MISSING),),
+            at in finding.marked,
         )
-        return Evidence(excerpt, len(odd), self._picture(finding, usual))
+        for at, value in zip(finding.columns, finding.values, strict=True)
+    )
 
-    def _picture(self, finding: Finding, usual: str) -> Plot | HeatMap | Bars | None:
-        if finding.kind == "extreme number":
-            return number_picture(self.outcome, finding)
-        if finding.kind == "combination":
-            return self._counter.heat_map(finding)
-        return self._counter.bars(finding, usual) if finding.marked else None
+
+def _usual_text(outcome: Outcome, finding: Finding) -> str:
+    """The category that a rare value may be a slip for."""
+    column = outcome.encoded.schema.columns[finding.odd]
+    if finding.kind == "rare value" and column.kind == "category" and finding.usual:
+        return column.labels[int(finding.usual.low)]
+    return ""
+
+
+def _picture(counter: Counter, finding: Finding, usual: str) -> Plot | HeatMap | Bars | None:
+    if finding.kind == "extreme number":
+        return number_picture(counter.outcome, finding)
+    if finding.kind == "combination":
+        return counter.heat_map(finding)
+    return counter.bars(finding, usual) if finding.marked else None
 
 
 def _shortened(sentence: str, finding: Finding) -> str:

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import product
+from operator import attrgetter
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -17,8 +19,9 @@ from oddrows.tables.display import format_value
 
 _ROWS = 5
 _COLUMNS = 4
-_BARS = 5
+_BARS = 4
 _SHADES = 5
+_OTHER = "(other)"
 _UNREADABLE = "(unreadable)"
 
 
@@ -78,7 +81,7 @@ class Counter:
             down = self._commonest(others[0], row, odd == odd[row], _ROWS)
         else:
             first, second = (self._label(at, self.levels(at)[row], row) for at in others)
-            labels = [f"{first}, {second}", f"{first}, other", f"other, {second}", "other, other"]
+            labels = [", ".join(pair) for pair in product((first, _OTHER), (second, _OTHER))]
             down = _Groups(3 - 2 * agreeing[0].view(np.int8) - agreeing[1], labels)
         shape = len(down.labels), len(across.labels)
         counts = np.bincount(down.of_row * shape[1] + across.of_row, minlength=math.prod(shape))
@@ -86,7 +89,7 @@ class Counter:
         cells = [Count(int(counts[at]), int(shades[at]), at == 0) for at in range(len(counts))]
         names = [self.outcome.encoded.schema.columns[at].name for at in (finding.odd, *others)]
         return HeatMap(
-            f"How the {counted_rows(self.outcome, len(odd))} divide",
+            f"{'Rows' if self.outcome.fitted else 'New rows'} with each combination",
             ", ".join(names[1:]),
             names[0],
             tuple(down.labels),
@@ -96,34 +99,36 @@ class Counter:
 
     def bars(self, finding: Finding, usual: str) -> Bars:
         """The odd column's values in the finding's context, or else in the fitted table."""
-        outcome, row, levels = self.outcome, int(finding.rows[0]), self.levels(finding.odd)
-        view, own = outcome.patterns.own_views[finding.odd], int(levels[row])
-        column = outcome.encoded.schema.columns[finding.odd]
-        if finding.context:
-            values = outcome.encoded.values
-            similar = np.all([each.holds(values[each.column]) for each in finding.context], axis=0)
-            counts = np.bincount(levels[similar], minlength=len(view) + 1)
-            group = f"{counted_rows(outcome, int(similar.sum()))}{with_context(finding.context)}"
-        else:
-            counts = np.append(view.counts, 0)
-            group = counted(outcome.patterns.rows, "row" if outcome.fitted else "fitted row")
-        odd_text = self._label(finding.odd, own, row)
-        odd = Bar(compared(odd_text, usual), int(counts[own]), is_odd=True)
-        if column.kind != "category" and not finding.context:
-            found = [
-                Bar((Piece(f"(a {column.kind})"),), int(view.counts[_readable(view.keys)].sum()))
-            ]
-            chosen = np.flatnonzero(~_readable(view.keys))
-        else:
-            found, chosen = [], _strongest(counts, _BARS + 1)
-            meant = np.flatnonzero(finding.usual.holds(view.keys))[:1] if finding.usual else []
-            chosen = np.array([*dict.fromkeys([*meant, *chosen])], dtype=np.intp)
-        chosen = chosen[(chosen != own) & (counts[chosen] > 0)][: _BARS - 1]
-        found += [Bar(compared(self._label(finding.odd, at), ""), int(counts[at])) for at in chosen]
+        column, row = finding.odd, int(finding.rows[0])
+        (counts, group), own = self._context_counts(finding), int(self.levels(column)[row])
+        odd = Bar(compared(self._label(column, own, row), usual), int(counts[own]), is_odd=True)
+        counts[own] = 0
+        keys = self.outcome.patterns.own_views[column].keys
+        name, kind = attrgetter("name", "kind")(self.outcome.encoded.schema.columns[column])
+        found = []
+        if kind != "category" and not finding.context:
+            readable = np.flatnonzero(keys > UNREADABLE)
+            found.append(Bar((Piece(f"(a {kind})"),), int(counts[readable].sum())))
+            counts[readable] = 0
+        weights = counts * 1.0
+        if finding.usual:
+            weights[:-1] += counts.max() * (finding.usual.holds(keys) & (counts[:-1] > 0))
+        chosen, rest = _strongest(weights, _BARS)
+        found += [Bar(compared(self._label(column, at), ""), int(counts[at])) for at in chosen]
         found.sort(key=lambda bar: -bar.rows)
-        if rest := int(counts.sum()) - odd.rows - sum(bar.rows for bar in found):
-            found.append(Bar((Piece("(other values)"),), rest))
-        return Bars(f"{column.name} in the {group}", (*found, odd))
+        found += [Bar((Piece(label),), int(counts.sum() - counts[chosen].sum())) for label in rest]
+        return Bars(f"{name} in {group}", (*found, odd))
+
+    def _context_counts(self, finding: Finding) -> tuple[np.ndarray, str]:
+        """The rows at each of the odd column's levels and at none, and which rows those are."""
+        outcome, values = self.outcome, self.outcome.encoded.values
+        view = outcome.patterns.own_views[finding.odd]
+        if not finding.context:
+            noun = "row" if outcome.fitted else "fitted row"
+            return np.append(view.counts, 0), counted(outcome.patterns.rows, noun)
+        similar = np.all([each.holds(values[each.column]) for each in finding.context], axis=0)
+        group = f"{counted_rows(outcome, int(similar.sum()))}{with_context(finding.context)}"
+        return np.bincount(self.levels(finding.odd)[similar], minlength=len(view) + 1), group
 
     def levels(self, column: int) -> np.ndarray:
         if column not in self._levels:
@@ -138,12 +143,10 @@ class Counter:
         overall = np.bincount(levels)
         weights = np.bincount(levels[telling], minlength=len(overall)) + overall / (len(levels) + 1)
         weights[levels[row]] = np.inf
-        present = int(np.count_nonzero(overall))
-        chosen = _strongest(weights, present if present <= most else most - 1)
+        chosen, rest = _strongest(weights, most)
         groups = np.full(len(overall), len(chosen), np.int8)
         groups[chosen] = np.arange(len(chosen))
         labels = [self._label(column, at, row if at == levels[row] else None) for at in chosen]
-        rest = [f"({present - len(chosen):,} others)"] * (present > len(chosen))
         return _Groups(groups[levels], labels + rest)
 
     def _label(self, position: int, level: int, row: int | None = None) -> str:
@@ -162,9 +165,10 @@ class Counter:
         return _UNREADABLE if key == UNREADABLE else format_value(column, key) or MISSING
 
 
-def _readable(keys: np.ndarray) -> np.ndarray:
-    return keys > UNREADABLE
-
-
-def _strongest(weights: np.ndarray, count: int) -> np.ndarray:
-    return np.argsort(-weights, kind="stable")[:count]
+def _strongest(weights: np.ndarray, most: int) -> tuple[np.ndarray, list[str]]:
+    """At most ``most`` groups: the levels of most weight, and a label for the rest if any."""
+    present = np.flatnonzero(weights)
+    order = present[np.argsort(-weights[present], kind="stable")]
+    if len(order) <= most:
+        return order, []
+    return order[: most - 1], [f"({len(order) - most + 1:,} others)"]

@@ -4,7 +4,7 @@ Only analysed columns and the id are ever read, so a column that was left out ca
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from oddrows.findings.outcome import Outcome
@@ -14,7 +14,7 @@ from oddrows.tables.schema import Column
 
 _MOST_COLUMNS = 24
 _LONGEST_OTHER_CELL = 28
-_CHARACTERS_IN_PRINT = 56
+_LONGEST_LINE = 36
 
 
 class Cell(NamedTuple):
@@ -48,6 +48,11 @@ class Excerpt:
 class Excerpter:
     outcome: Outcome
     first_row: int
+    all_rows: Sequence[int]
+    """Those of every excerpt to come, since reading a column costs the same for one row or many."""
+    characters_in_print: int = 60
+    """How wide a table may be on paper; by default, one beside a picture."""
+    _read: dict[str, dict[int, str]] = field(default_factory=dict)
 
     def excerpt(
         self,
@@ -60,8 +65,8 @@ class Excerpter:
         ``usual`` what they would normally hold."""
         columns, table = self.outcome.encoded.schema.columns, self.outcome.table
         shown = list(dict.fromkeys([*key_columns, *range(len(columns))]))[:_MOST_COLUMNS]
-        texts = {at: table.text(columns[at].name, rows) for at in shown}
-        ids = table.text(self.id_name, rows) if self.id_name is not None else None
+        texts = {at: self._texts(columns[at].name, rows) for at in shown}
+        ids = self._texts(self.id_name, rows) if self.id_name is not None else None
 
         def cell(index: int, at: int) -> Cell:
             text, is_odd = texts[at][index], at in odd_cells.get(rows[index], ())
@@ -78,7 +83,8 @@ class Excerpter:
             )
             for index, row in enumerate(rows)
         )
-        headings = _headings(columns, texts, key_columns)
+        id_width = max(len(line.id or "") for line in lines)
+        headings = _headings(columns, texts, key_columns, self.characters_in_print - id_width)
         return Excerpt(headings, lines, self.id_name, len(columns) - len(shown))
 
     @property
@@ -86,19 +92,32 @@ class Excerpter:
         name = self.outcome.encoded.schema.id_column
         return name if name is not None and name in self.outcome.table.cells else None
 
+    def _texts(self, name: str, rows: Sequence[int]) -> list[str]:
+        if name not in self._read:
+            cells = self.outcome.table.text(name, self.all_rows)
+            self._read[name] = dict(zip(self.all_rows, cells, strict=True))
+        return [self._read[name][row] for row in rows]
+
 
 def _headings(
-    columns: Sequence[Column], texts: Mapping[int, list[str]], key_columns: Sequence[int]
+    columns: Sequence[Column], texts: Mapping[int, list[str]], key_columns: Sequence[int], room: int
 ) -> tuple[Heading, ...]:
-    headings, used = [], 0
+    headings: list[Heading] = []
+    used = 0
     for at, cells in texts.items():
         longest, is_key = max(map(len, cells)), at in key_columns
-        used += min(max(longest, len(columns[at].name)), _LONGEST_OTHER_CELL) + 2
+        used += (
+            min(
+                max(longest, len(columns[at].name)),
+                _LONGEST_LINE if is_key else _LONGEST_OTHER_CELL,
+            )
+            + 3
+        )
         styles = {
             "key": is_key,
             "number": columns[at].kind == "number",
-            "long": is_key and longest > _LONGEST_OTHER_CELL,
-            "extra": used > _CHARACTERS_IN_PRINT and at not in key_columns[:3],
+            "long": is_key and longest > _LONGEST_LINE,
+            "extra": used > room and not (is_key and len(headings) < 3),
         }
         headings.append(Heading(columns[at].name, " ".join(filter(styles.get, styles))))
     return tuple(headings)

@@ -13,6 +13,8 @@ from oddrows.report.plots import SIDE
 from oddrows.report.wording import cut
 from oddrows.tables.wording import printable
 
+_UNBROKEN = re.compile(r"[^\s_./-]{1,11}[\s_./-]?|.")
+
 
 def render(template: str, **values: object) -> str:
     # Indentation is a third of a long report. Users' line breaks are spelled out by now.
@@ -30,7 +32,9 @@ def _environment() -> Environment:
         finalize=_shown,
     )
     environment.globals.update(asset=_asset, digest=_digest, SIDE=SIDE)
-    environment.filters.update(cut=cut, commas="{:,.0f}".format, percent=_percent)
+    environment.filters.update(
+        cut=cut, commas="{:,.0f}".format, percent=_percent, breakable=_breakable
+    )
     return environment
 
 
@@ -41,8 +45,21 @@ def _shown(value: object) -> object:
     return printable(value) if type(value) is str and not value.isprintable() else value
 
 
+def _breakable(text: str) -> Markup:
+    """A long word may wrap after a separator, or failing that anywhere; short ones stay whole."""
+    return Markup("<wbr>").join(_UNBROKEN.findall(printable(text)))
+
+
 def _percent(share: float, decimals: int | None = None) -> str:
-    return f"{100 * share:.3g}%" if decimals is None else f"{share:.{decimals}%}"
+    """Rounding never turns nearly none into none, or nearly all into all."""
+    if decimals is None:
+        return f"{100 * share:.3g}%"
+    least = 10.0 ** -(decimals + 2)
+    if 0 < share < least:
+        return f"<{least:.{decimals}%}"
+    if 1 - least < share < 1 - 1e-12:
+        return f">{1 - least:.{decimals}%}"
+    return f"{share:.{decimals}%}"
 
 
 @cache

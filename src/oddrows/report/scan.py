@@ -9,7 +9,8 @@ MOST_BYTES = 4_500_000
 _COMPACT = Room(findings=8, with_evidence=8, near_misses=3, unusual_rows=0)
 _MOST_FINDINGS = 1_000
 _EVIDENCE = (30, 500)
-_VALUES_FOR_EVIDENCE = 100_000_000
+_VALUES_FOR_EVIDENCE = 600_000_000
+_COST_OF_A_NUMBER = 8
 
 
 def render_scan(outcome: Outcome, compact: bool = False) -> str:
@@ -31,6 +32,7 @@ def render_scan(outcome: Outcome, compact: bool = False) -> str:
 
 def _affordable_evidence(outcome: Outcome) -> int:
     """Each picture takes a few passes over the rows, and typical rows one over many cells."""
-    rows, columns = len(outcome.encoded), len(outcome.encoded.values)
-    values = 3 * rows + min(rows, 20_000) * columns
+    rows, columns = len(outcome.encoded), outcome.encoded.schema.columns
+    per_row = sum(1 if column.kind == "category" else _COST_OF_A_NUMBER for column in columns)
+    values = 4 * rows + min(rows, 20_000) * per_row
     return min(max(_VALUES_FOR_EVIDENCE // max(values, 1), _EVIDENCE[0]), _EVIDENCE[1])

@@ -8,14 +8,15 @@ import numpy as np
 
 from oddrows.findings.outcome import Outcome
 from oddrows.findings.phrases import counted
-from oddrows.report.cards import Card, CardMaker
+from oddrows.report.cards import Card, make_cards
 from oddrows.report.distributions import score_picture
-from oddrows.report.excerpts import Excerpt, counted_rows
+from oddrows.report.excerpts import Excerpt, Excerpter, counted_rows
 from oddrows.report.overview import Overview, Tally
 from oddrows.report.plots import Plot
 from oddrows.report.wording import cut, file_name, joined, left_out_by_reason
 
 _MOST_TALLIES = 300
+_PAGE_WIDTH = 105
 _KIND_NOUNS = {"combination": "unlikely combination", "unreadable": "unreadable cell"}
 
 
@@ -63,9 +64,9 @@ class ScanSummary:
 
 
 def summarise(outcome: Outcome, room: Room, first_row: int) -> ScanSummary:
-    maker, overview = CardMaker(outcome, first_row), Overview(outcome)
-    cards = _cards(maker, overview, room)
-    near_misses = outcome.near_misses[: room.near_misses] if room.near_misses else []
+    overview = Overview(outcome)
+    cards = _cards(overview, room, first_row)
+    near_misses = dict(enumerate(outcome.near_misses[: room.near_misses], 1))
     by_pair, pairs = overview.by_pair(_MOST_TALLIES)
     notes = (outcome.caveat, *outcome.table.notes, *outcome.encoded.notes)
     return ScanSummary(
@@ -80,26 +81,26 @@ def summarise(outcome: Outcome, room: Room, first_row: int) -> ScanSummary:
         findings=len(outcome.findings),
         accepted=len(outcome.accepted_findings),
         cards=cards,
-        near_misses=tuple(maker.card(each, at, True) for at, each in enumerate(near_misses, 1)),
+        near_misses=make_cards(outcome, near_misses, near_misses, first_row),
         by_column=overview.by_column[:_MOST_TALLIES],
         columns_with_findings=len(overview.by_column),
         by_pair=by_pair,
         pairs_with_findings=pairs,
-        unusual=_unusual(maker, room.unusual_rows),
+        unusual=_unusual(outcome, room.unusual_rows, first_row),
     )
 
 
-def _cards(maker: CardMaker, overview: Overview, room: Room) -> tuple[Card, ...]:
+def _cards(overview: Overview, room: Room, first_row: int) -> tuple[Card, ...]:
     """The strongest findings; where not all fit, each column's strongest gets a place too."""
-    findings, firsts = maker.outcome.findings, overview.strongest_of_each_column()
+    findings, firsts = overview.outcome.findings, overview.strongest_of_each_column()
 
     def chosen(most: int) -> set[int]:
         wanted = [*range(most - most // 10), *firsts, *range(most)]
         return set([at for at in dict.fromkeys(wanted) if at < len(findings)][:most])
 
     with_evidence = chosen(room.with_evidence)
-    listed = sorted(chosen(room.findings) | with_evidence)
-    return tuple(maker.card(findings[at], at + 1, at in with_evidence) for at in listed)
+    ranked = {at + 1: findings[at] for at in sorted(chosen(room.findings) | with_evidence)}
+    return make_cards(overview.outcome, ranked, [at + 1 for at in with_evidence], first_row)
 
 
 def _verdict(outcome: Outcome) -> str:
@@ -116,13 +117,17 @@ def _gist(outcome: Outcome, cards: tuple[Card, ...]) -> str:
         return f"No {other}value or combination stands out by more than chance can explain."
     if len(cards) < findings:
         return f"{counted(findings, 'finding')}, of which {len(cards):,} are listed here."
-    kinds = Counter(card.kind for card in cards).most_common()
-    parts = (counted(count, _KIND_NOUNS.get(kind, kind)) for kind, count in kinds)
+    kinds = Counter(_KIND_NOUNS.get(card.kind, card.kind) for card in cards).most_common()
+    if findings == 1:
+        return f"1 finding: {'an' if kinds[0][0][0] in 'aeiou' else 'a'} {kinds[0][0]}."
+    if len(kinds) == 1:
+        return f"{findings:,} findings, all {kinds[0][0]}s."
+    parts = (counted(count, kind) for kind, count in kinds)
     return f"{counted(findings, 'finding')}: {joined(parts)}."
 
 
-def _unusual(maker: CardMaker, most: int) -> Unusual | None:
-    outcome, scores = maker.outcome, maker.outcome.scores
+def _unusual(outcome: Outcome, most: int, first_row: int) -> Unusual | None:
+    scores = outcome.scores
     if not (count := min(most, len(scores))):
         return None
     highest = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
@@ -133,7 +138,7 @@ def _unusual(maker: CardMaker, most: int) -> Unusual | None:
     marked = sorted({at for columns in odd_cells.values() for at in columns})
     return Unusual(
         score_picture(outcome),
-        maker.excerpter.excerpt(rows, marked, odd_cells),
+        Excerpter(outcome, first_row, rows, _PAGE_WIDTH).excerpt(rows, marked, odd_cells),
         tuple(scores[rows].tolist()),
         tuple(own[row][0] + 1 if own[row] else None for row in rows),
         outcome.score_note,

@@ -7,9 +7,10 @@ from contourpy import contour_generator
 
 from oddrows.latent.search import History
 from oddrows.latent.summary import Curve, HeldOut, Picture
-from oddrows.report.axes import Axis, brief, round_values, straight_axis
+from oddrows.report.axes import Axis, number_ticks, round_values, straight_axis
 from oddrows.report.plots import Pin, Plot, Shape, crosses, dots, line, rings
 
+_CLOSE_UPS = (0.9, 0.75, 0.5)
 _MEASURES = {
     "f1": "F1",
     "average_precision": "Average precision",
@@ -29,7 +30,7 @@ def latent_map(picture: Picture) -> Plot:
     )
     areas = zip(*contours.filled(0.0, np.inf), strict=True)
     outlines = [ring for points, starts in areas for ring in np.split(points, starts[1:-1])]
-    boundary = "".join(line(*np.transpose(points)) for points in contours.lines(0.0))
+    boundary = "".join(line(*np.asarray(points).T) for points in contours.lines(0.0))
     places = np.array([x.place(picture.points[:, 0]), y.place(picture.points[:, 1])])
     shapes = (
         Shape("region", rings(outlines), "flagged side"),
@@ -41,22 +42,27 @@ def latent_map(picture: Picture) -> Plot:
 
 
 def precision_recall(held_out: HeldOut) -> Plot:
-    x = _share_axis("recall: the share of outliers caught", 0, 1)
-    y = _share_axis("precision: the share of flags that are right", 0, 1)
+    cut, plain = held_out.classifier, held_out.plain
+    # Good curves differ only in the top right corner, so the plot closes in on it.
+    worst = min(cut.tpr, cut.precision, cut.average_precision, plain.average_precision)
+    low = next((low for low in _CLOSE_UPS if 1 - worst < (1 - low) / 3), 0.0)
+    x = _share_axis("recall: the share of outliers caught", low)
+    y = _share_axis("precision: the share of flags that are right", low)
 
     def steps(curve: Curve) -> str:
         """Each precision holds back to the recall before it, as average precision counts it."""
         recall = np.repeat(np.append(0, curve.recall), 2)[1:-1]
         return line(x.place(recall), y.place(np.repeat(curve.precision, 2)))
 
-    shapes = (
+    shapes = [
         Shape("baseline", steps(held_out.plain_curve), "plain SVM, all features"),
         Shape("curve", steps(held_out.classifier_curve), "GPLVM + SVM"),
-    )
-    cut = held_out.classifier
-    pin = Pin(float(x.place(cut.tpr)), float(y.place(cut.precision)), "its cut")
-    flags_any = cut.caught + cut.false_alarms > 0
-    return Plot("Precision and recall on held-out rows", x, y, shapes, (pin,) * flags_any)
+    ]
+    if cut.caught + cut.false_alarms:
+        place = x.place(np.array([cut.tpr])), y.place(np.array([cut.precision]))
+        shapes.append(Shape("odd-dots", dots(*place), "its cut"))
+    caption = f"Precision and recall on held-out rows{f', from {low:.0%} up' if low else ''}"
+    return Plot(caption, x, y, tuple(shapes))
 
 
 def search_plots(history: History) -> list[Plot]:
@@ -68,9 +74,9 @@ def _search_plot(history: History, name: str, title: str) -> Plot:
     values = np.array([measure(step.performance) for step in history.steps])
     baseline = measure(history.baseline)
     low = min(values.min(), baseline, 0.99)
-    y = _share_axis("", max(low - (1 - low) / 4, 0), 1)
+    y = _share_axis("", max(low - (1 - low) / 4, 0))
     x = straight_axis("q", 0, len(tried) - 1, margin=10)
-    x = x.ticked(list(range(len(tried))), lambda step: str(tried[int(step)]))
+    x = x.ticked({str(q): step for step, q in enumerate(tried)})
     places = x.place(np.arange(len(tried))), y.place(values)
     shapes = (
         Shape("baseline", line(np.array([0, 100]), y.place(np.full(2, baseline))), "plain SVM"),
@@ -83,9 +89,10 @@ def _search_plot(history: History, name: str, title: str) -> Plot:
 
 def _number_axis(title: str, grid: np.ndarray) -> Axis:
     low, high = float(grid[0]), float(grid[-1])
-    return straight_axis(title, low, high).ticked(round_values(low, high), brief)
+    return straight_axis(title, low, high).ticked(number_ticks(low, high))
 
 
-def _share_axis(title: str, low: float, high: float) -> Axis:
-    axis = straight_axis(title, low, high, margin=3)
-    return axis.ticked(round_values(low, high, most=5), lambda share: f"{100 * share:.4g}%")
+def _share_axis(title: str, low: float) -> Axis:
+    """Up to 100%. Shares below ``low`` get places off the plot, where they are clipped."""
+    axis = Axis(title, (0, 1), (97 - 94 / (1 - low), 97))
+    return axis.ticked({f"{100 * share:.4g}%": share for share in round_values(low, 1, most=5)})

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
+from os.path import commonprefix
 from typing import NamedTuple
 
 from oddrows.tables.schema import Schema
+from oddrows.tables.wording import shortened
 
 LONGEST_VALUE = 160
 
@@ -19,18 +21,20 @@ class Piece(NamedTuple):
 
 
 def cut(text: str, most: int = LONGEST_VALUE) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    return shortened(text, most)
 
 
 def compared(text: str, usual: str) -> tuple[Piece, ...]:
     """A value in pieces, which single out a few slips of the keyboard from the usual value."""
+    if not usual:
+        return (Piece(cut(text)),)
     if len(text) > LONGEST_VALUE:
-        same = next((at for at, pair in enumerate(zip(text, usual)) if len({*pair}) > 1), 0)  # noqa: B905
+        same = len(commonprefix([text, usual]))  # noqa: RUF071 (these are not paths)
         if same > LONGEST_VALUE - _LEAD_IN:
-            text, usual = (f"…{each[same - _LEAD_IN :]}" for each in (text, usual))
+            text, usual = (f"...{each[same - _LEAD_IN :]}" for each in (text, usual))
     text = cut(text)
     matcher = SequenceMatcher(None, text, cut(usual), autojunk=False)
-    if not usual or matcher.ratio() < _LEAST_LIKENESS:
+    if matcher.ratio() < _LEAST_LIKENESS:
         return (Piece(text),)
     steps = matcher.get_opcodes()
     return tuple(Piece(text[i:j], step != "equal") for step, i, j, _, _ in steps if i < j)
