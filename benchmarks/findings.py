@@ -136,6 +136,19 @@ def noise() -> Iterator[Line]:
             )
 
 
+def sensitivity() -> Iterator[Line]:
+    """New rows at every distance from the mean show where the fence of a normal column stands."""
+    distances = np.geomspace(3, 300, 200)
+    for rows in (30, 100, 1_000, 20_000):
+        fences = []
+        for random in map(np.random.default_rng, range(TRIALS)):
+            model = oddrows.scan(random.normal(size=(rows, 3))).model
+            flagged = model.scan(np.outer(distances, [1, 0, 0])).flagged
+            fences.append(distances[flagged].min(initial=np.inf))
+        check = f"Standard deviations at which a normal value is flagged, {rows:,} rows"
+        yield check, f"{np.median(fences):.1f} (median of {TRIALS})", ""
+
+
 def shuffled_columns() -> Iterator[Line]:
     names = ["raw/titanic.csv", "raw/hospital.csv", "raw/hypothyroid.csv", "mixed/adult.csv.gz"]
     for name in [*names, "categorical/mushroom.csv.gz"]:
@@ -223,7 +236,17 @@ def _short(name: str) -> str:
     return name.rpartition("/")[2].partition(".")[0]
 
 
-CHECKS = (swaps, hospital, adult, hypothyroid, noise, shuffled_columns, contradictions, order)
+CHECKS = (
+    swaps,
+    hospital,
+    adult,
+    hypothyroid,
+    noise,
+    sensitivity,
+    shuffled_columns,
+    contradictions,
+    order,
+)
 
 
 def main() -> None:

@@ -28,9 +28,8 @@ def test_a_clean_table_has_nothing_odd():
     result = oddrows.scan(pl.DataFrame(shop(seed=5)))
     assert repr(result).startswith("Nothing odd found in 1,500 rows.")
     assert result.findings.is_empty()
-    assert (
-        result.findings.columns == ["kind", "columns", "values", "rows", "seen", "expected", "surprise", "reason"]
-    )
+    names = " ".join(result.findings.columns)
+    assert names == "kind columns values rows seen expected surprise reason"
 
 
 def test_noise_is_quiet_and_so_are_new_rows_of_it():

@@ -13,8 +13,8 @@ FAMILIES = 8
 
 DEFAULT_FALSE_ALARM = 0.01
 
-NEAR_MISS_STRENGTH = 0.0
-"""Below any cut. Chance alone gives a table at most about one candidate this strong."""
+NEAR_MISS_STRENGTH = -1.0
+"""The tests are cautious, so that even this is seldom reached in a table of noise."""
 
 
 def log_factorial(count: np.ndarray) -> np.ndarray:

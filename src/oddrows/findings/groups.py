@@ -20,6 +20,8 @@ LEAST_ROWS = 8
 _LEAST_RANK_EVIDENCE = 6.0
 _LEAST_GAP_EVIDENCE = 1.0
 _NEARBY_BANDS = (-2, -1, 1, 2)
+_EDGE_ROWS = 30
+_MOST_PAST_LIMIT = 5
 _SIDES_AT_ONCE = 256
 
 
@@ -130,6 +132,14 @@ class Fencer:
         reach, bend, handicaps = fit_shapes(tails, bars, priors)
         reach, step = np.maximum(reach, tails.scale * bars), tails.step.copy()
         weight = tails.weights.sum(axis=1)
+
+        # Rows packed against the anchor show a limit, such as a working age, and not a tail.
+        depth = np.minimum(tails.beyond + _EDGE_ROWS, sides.rows // 2)
+        edge = tails.anchor - self._values(sides.group, sides.side, depth) + step
+        half = tails.anchor - sides.median
+        past_limit = np.maximum(np.maximum(5 * edge, half / 3), self.least_scale * bars)
+        is_limit = (edge <= half / 7) & (tails.beyond <= _MOST_PAST_LIMIT)
+        reach = np.where(is_limit, np.minimum(reach, past_limit), reach)
 
         # With no rows past the median there is no shape to fit: take an exponential tail.
         bare = tails.anchor <= sides.median

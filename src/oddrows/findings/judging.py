@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddrows.findings.cells import CellIndex
-from oddrows.findings.chance import NEAR_MISS_STRENGTH
 from oddrows.findings.fences import FenceIndex
 from oddrows.findings.ledger import Hits, Ledger, record_lone, settle
 from oddrows.findings.lone import Lone, lone_hits
 from oddrows.findings.patterns import Patterns
 from oddrows.findings.records import run_starts
 from oddrows.findings.relations import Relation
+from oddrows.findings.repeats import REPEAT_STRENGTH
 from oddrows.findings.rules import RuleIndex
 from oddrows.subspaces.running import Runner
 from oddrows.tables.schema import Encoded
@@ -83,8 +83,8 @@ def judge(
     parts = runner.map("Judging rows", _judge_unit, shared, units)
     strength, entry, *found = map(np.concatenate, zip(*parts, strict=True))
     rows, repeats = patterns.repeats.find(encoded)
-    weaker = strength[rows] < NEAR_MISS_STRENGTH
-    strength[rows[weaker]], entry[rows[weaker]] = NEAR_MISS_STRENGTH, first[4] + repeats[weaker]
+    weaker = strength[rows] < REPEAT_STRENGTH
+    strength[rows[weaker]], entry[rows[weaker]] = REPEAT_STRENGTH, first[4] + repeats[weaker]
     hits = Hits(*found)
     return Verdicts(strength, entry, hits.take(np.lexsort((-hits.strengths, hits.rows))))
 

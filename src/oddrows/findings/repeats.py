@@ -15,6 +15,9 @@ from oddrows.findings.records import Records, run_starts
 from oddrows.subspaces.compiling import kernel
 from oddrows.tables.schema import Encoded
 
+REPEAT_STRENGTH = 0.0
+"""Just below the cut at any false-alarm rate."""
+
 _MOST_SHARE = 0.01
 _INFINITE_SIZE = np.uint64(0x7FF << 53)
 

@@ -24,7 +24,8 @@ MOST_ANCHORS = 33
 
 _LIGHT = SHAPES < 0
 _MOST_TAIL_ROWS = 250
-_SMALL_TAIL_ROWS = 50
+_SMALL_TAIL_ROWS = 100
+_MOST_TIED_ROWS = 2000
 _LEAST_TAIL_VALUES = 8
 _MOST_VALUES = MOST_ANCHORS + _MOST_TAIL_ROWS + 1
 _MOST_POINTS = 48
@@ -73,6 +74,8 @@ def read_tails(sides: Sides, ranks: np.ndarray, distinct: np.ndarray, least_scal
     arrays = (ranks, distinct, *sides.arrays()[1:])
     count, width = _read_tails(*arrays, least_scale, *scratch, facts, pooled)
     owner, beyond, anchor, nearest, scale, length, step = facts[:count].T
+    # Rounded values stand for an interval, so the tail starts half a step above the value below.
+    length = length - np.minimum(step, length) / 2
     sums, weights = pooled[:count, 0, :width], pooled[:count, 1, :width]
     excesses = np.where(weights > 0, sums / np.maximum(weights, 1) + length[:, None], 0.0)
     wholes = owner.astype(np.int64), beyond.astype(np.int64)
@@ -170,7 +173,7 @@ def _read_tails(
                 if stop - anchor >= _LEAST_TAIL_VALUES and (borrows or weight >= wanted):
                     break
                 point += 6 * pooled[found, 1, point] > weight
-                taken = min(counts[stop + borrows], wanted)
+                taken = min(counts[stop + borrows], _MOST_TIED_ROWS)
                 pooled[found, 0, point] += taken * (values[stop] - value)
                 pooled[found, 1, point] += taken
                 weight += taken
