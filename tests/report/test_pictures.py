@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import oddrows
-from oddrows.report.axes import broken_axis, number_ticks
+from oddrows.report.axes import broken_axis, log_ticks, number_ticks
 from oddrows.report.cards import make_cards
 from oddrows.report.pages import _percent
 from oddrows.report.plots import SIDE
@@ -94,6 +94,14 @@ def test_a_broken_axis_keeps_order_and_stays_on_the_plot(numbers):
     places = axis.place(np.sort(numbers))
     assert (np.diff(places) >= 0).all()
     assert 0 < places[0] <= places[-1] < 100
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "texts"),
+    [(0.11, 9.9, ["0.3", "1", "3"]), (1, 2e4, ["1", "10", "100", "1000", "10k"]), (1, 1, ["1"])],
+)
+def test_ratios_get_round_ticks(low, high, texts):
+    assert list(log_ticks(np.log10(low), np.log10(high))) == texts
 
 
 def test_the_boundary_is_drawn_where_the_decision_is_zero(training):

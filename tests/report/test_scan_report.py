@@ -84,6 +84,12 @@ def test_it_holds_only_the_rows_it_shows_and_no_cell_of_a_column_left_out(orders
             assert 0 < len(set(ids)) < 100
 
 
+def test_endless_decimals_are_rounded():
+    page = render_scan(oddrows.scan(pl.DataFrame({"x": [1 / 3, 0.125, 2.5, 7.0, 0.1]}))._outcome)
+    assert ">0.333333</td>" in page
+    assert ">0.125</td>" in page
+
+
 def test_no_findings(noise):
     for compact in (False, True):
         text = text_of(render_scan(noise._outcome, compact))

@@ -105,7 +105,11 @@ def log_ticks(low: float, high: float) -> dict[str, float]:
     low, high = max(low, -300), min(high, 300)
     if len(powers := round_values(low, high, whole=True)) > 1:
         return {_brief([10.0**power])[0]: power for power in powers}
-    values = [float(f"{value:.4g}") for value in round_values(10**low, 10**high, most=4)]
+    decades = range(math.floor(low), math.floor(high) + 1)
+    near = [times * 10.0**power for power in decades for times in (1, 3)]
+    values = [value for value in near if low <= math.log10(value) <= high]
+    if len(values) < 2:
+        values = [float(f"{value:.4g}") for value in round_values(10**low, 10**high, most=4)]
     return dict(zip(_brief(values), map(math.log10, values), strict=True))
 
 

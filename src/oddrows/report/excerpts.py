@@ -3,6 +3,7 @@
 Only analysed columns and the id are ever read, so a column that was left out cannot leak.
 """
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,11 +11,13 @@ from typing import NamedTuple
 from oddrows.findings.outcome import Outcome
 from oddrows.findings.phrases import counted
 from oddrows.report.wording import Piece, compared, cut
+from oddrows.tables.display import format_value
 from oddrows.tables.schema import Column
 
 _MOST_COLUMNS = 24
 _LONGEST_OTHER_CELL = 28
 _LONGEST_LINE = 36
+_ENDLESS = re.compile(r"-?\d+\.\d{10,}(e.*)?")
 
 
 class Cell(NamedTuple):
@@ -65,7 +68,7 @@ class Excerpter:
         ``usual`` what they would normally hold."""
         columns, table = self.outcome.encoded.schema.columns, self.outcome.table
         shown = list(dict.fromkeys([*key_columns, *range(len(columns))]))[:_MOST_COLUMNS]
-        texts = {at: self._texts(columns[at].name, rows) for at in shown}
+        texts = {at: self._cells(at, rows) for at in shown}
         ids = self._texts(self.id_name, rows) if self.id_name is not None else None
 
         def cell(index: int, at: int) -> Cell:
@@ -91,6 +94,18 @@ class Excerpter:
     def id_name(self) -> str | None:
         name = self.outcome.encoded.schema.id_column
         return name if name is not None and name in self.outcome.table.cells else None
+
+    def _cells(self, position: int, rows: Sequence[int]) -> list[str]:
+        """As written, but for the endless decimals of computed numbers."""
+        column = self.outcome.encoded.schema.columns[position]
+        texts = self._texts(column.name, rows)
+        if column.kind != "number":
+            return texts
+        numbers = self.outcome.encoded.values[position][rows].tolist()
+        return [
+            (_ENDLESS.fullmatch(text) and format_value(column, number)) or text
+            for text, number in zip(texts, numbers, strict=True)
+        ]
 
     def _texts(self, name: str, rows: Sequence[int]) -> list[str]:
         if name not in self._read:

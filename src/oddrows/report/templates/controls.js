@@ -34,7 +34,7 @@ function setUpFindings(list) {
     byId("status").firstChild.textContent = filtered ? `Matching: ${count} of ${total} listed.` : "";
     byId("clear").hidden = !filtered;
     byId("show-all").hidden = matching.length <= limit;
-    byId("show-all").textContent = `Show all ${count} findings`;
+    byId("show-all").textContent = `Show the other ${matching.length - limit}`;
     return matching;
   }
 
