@@ -117,8 +117,9 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
 
     def _fit(self, data: Any) -> np.ndarray:
         share, table = _checked_share(self.contamination), table_to_fit(self, data)
-        typing = {"ignore": self.ignore, "types": self.types, "id_column": self.id_column}
-        result = scan(table, false_alarm=self.false_alarm, n_jobs=self.n_jobs, **typing)
+        options = self.get_params()
+        del options["contamination"]
+        result = scan(table, **options)
         if share is None:
             scores = -result.surprise
             # A row exactly at the cut is flagged, and scikit-learn's outliers lie strictly below.

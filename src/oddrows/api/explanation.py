@@ -38,8 +38,9 @@ class Explanation:
         self.row, self._outcome, self._like = int(row), outcome, like
         self._findings = outcome.findings.of_row(self.row)
         self._accepted = outcome.accepted_findings.of_row(self.row)
-        self._candidate = None if self._findings or self._accepted else outcome.candidate(self.row)
-        leads = [*self._findings, *self._accepted, *filter(None, [self._candidate])]
+        candidate = None if self._findings or self._accepted else outcome.candidate(self.row)
+        self._candidates = [candidate] if candidate else []
+        leads = [*self._findings, *self._accepted, *self._candidates]
         hints = [finding.columns for finding in leads]
         self._oddest = oddest_subspaces(ranking, outcome.encoded, self.row, hints, outcome.fitted)
         self._typical = rows_like(outcome, self.row, leads[0] if leads else None)
@@ -84,12 +85,12 @@ class Explanation:
         sections = [
             ("", self._findings),
             ("Accepted:", self._accepted),
-            ("The closest that it comes to a finding:", [self._candidate]),
+            ("The closest that it comes to a finding:", self._candidates),
         ]
         for heading, findings in sections:
-            if heading and any(findings):
+            if heading and findings:
                 yield from (Line(), Line(heading))
-            for finding in filter(None, findings):
+            for finding in findings:
                 yield Line()
                 yield from finding_lines(outcome, finding, None, width, "- ")
         yield from self._subspace_lines(width)

@@ -54,7 +54,7 @@ def _the_rest(outcome: Outcome, top: int) -> str:
     rows, columns = outcome.rows_per_column(), outcome.encoded.schema.columns
     busiest = [at for at in (-rows).argsort(kind="stable")[:_COLUMNS_SHOWN] if rows[at]]
     counts = ", ".join(f"{quoted(columns[at].name)} ({rows[at]:,})" for at in busiest)
-    return f"{sentence} The columns with the most odd rows: {counts}."
+    return f"{sentence} The odd cell is most often in {counts}."
 
 
 def verdict(outcome: Outcome) -> str:

@@ -42,7 +42,7 @@ class Fences(Records):
 
     @classmethod
     def none(cls) -> "Fences":
-        return cls(*[np.empty(0, np.int64)] * 6, *[np.empty(0)] * 4, np.empty((0, 7)))
+        return cls(*([np.empty(0, np.int64)] * 6 + [np.empty(0)] * 4 + [np.empty((0, 7))]))
 
     def check(self, sizes: np.ndarray, targets: int) -> None:
         for array, model in zip(self.arrays(), self.none().arrays(), strict=True):
@@ -91,7 +91,7 @@ class FenceIndex:
         return cls(int(fences.target[0]), arrays)
 
     def judge(self, values: np.ndarray, levels: np.ndarray, ledger: Ledger) -> None:
-        _judge_fences(np.require(values, requirements="CW"), levels, *self.arrays, ledger)
+        _judge_fences(np.require(values, requirements=["C", "W"]), levels, *self.arrays, ledger)
 
 
 _gap_evidence = inner_kernel(gap_evidence)

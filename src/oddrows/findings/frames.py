@@ -96,7 +96,7 @@ def _columns(outcome: Outcome) -> tuple[pl.Series, np.ndarray]:
     starts = run_starts(hits.rows)
     entries[hits.rows[starts[:-1]]] = hits.entries[starts[:-1]]
     used = np.bincount(entries + 1, minlength=1) > 0
-    texts = [text([entry]) if entry >= 0 else None for entry in np.flatnonzero(used) - 1]
+    texts = [text([entry]) if entry >= 0 else None for entry in (np.flatnonzero(used) - 1).tolist()]
     codes = (np.cumsum(used) - 1)[entries + 1]
     for rows, combination in _rows_with_several(hits.rows, hits.entries):
         codes[rows] = len(texts)

@@ -105,10 +105,13 @@ class Fencer:
         # In a context, the test on ranks already counts against a crowd of outliers.
         crowd = (1 + self._is_alone) * np.log1p(tails.beyond)
         bar = self.allowance + least_strength(DEFAULT_FALSE_ALARM)
-        start, *shape, handicaps = self._curves(sides.take(tails.owner), tails, bar + crowd)
+        start, reach, bend, weight, handicaps = self._curves(
+            sides.take(tails.owner), tails, bar + crowd
+        )
         gap = np.maximum(tails.nearest - start, 0)
-        chosen = _best_anchors(tails, gap_evidence(gap, *shape, bar + crowd) - crowd, bar)
-        curve = np.column_stack([start, *shape, bar + crowd, crowd + self.allowance])[chosen]
+        evidence = gap_evidence(gap, reach, bend, weight, bar + crowd) - crowd
+        chosen = _best_anchors(tails, evidence, bar)
+        curve = np.column_stack([start, reach, bend, weight, bar + crowd, crowd + self.allowance])
         tails, group, side = tails.take(chosen), sides.group, sides.side
         cap = self._held_in(sides, tails.beyond, tails.beyond) - self.allowance
         fences = Fences(
@@ -122,7 +125,7 @@ class Fencer:
             opposite=-side * self._values(group, -side, 0),
             nearest=side * tails.nearest,
             farthest=side * self._values(group, side, 0),
-            curve=np.column_stack([curve, cap]),
+            curve=np.column_stack([curve[chosen], cap]),
         )
         return fences, handicaps[chosen]
 

@@ -37,9 +37,9 @@ class Findings(Sequence[Finding]):
             return [self[each] for each in range(len(self))[index]]
         index = range(len(self))[index]
         if index not in self._described:
-            mine = self.hits.take(self._order[self._starts[index] : self._starts[index + 1]])
-            entry, strength = int(mine.entries[0]), float(mine.strengths[0])
-            self._described[index] = self._describer.finding(entry, mine.rows, strength)
+            hits, mine = self.hits, self._order[self._starts[index] : self._starts[index + 1]]
+            entry, strength = int(hits.entries[mine[0]]), float(hits.strengths[mine[0]])
+            self._described[index] = self._describer.finding(entry, hits.rows[mine], strength)
         return self._described[index]
 
     def of_row(self, row: int) -> list[Finding]:
@@ -64,7 +64,7 @@ def _value_keys(hits: Hits, describer: Describer) -> np.ndarray:
         else:
             as_written = np.isin(rows, encoded.unreadable.get(position, ()))
         if as_written.any():
-            cells = np.array(describer.table.text(column.name, rows[as_written]), dtype=object)
+            cells = np.array(describer.written(position, rows[as_written].tolist()), dtype=object)
             ranks = np.unique(cells, return_inverse=True)[1]
             texts[slots[as_written], which[as_written]] = ranks + 1
     return np.concatenate([texts, values])

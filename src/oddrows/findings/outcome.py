@@ -95,9 +95,9 @@ class Outcome:
         return "With so few rows, only a glaring fault can be told from chance." * is_small
 
     def rows_per_column(self) -> np.ndarray:
-        """How many flagged rows have a finding that involves each column."""
+        """How many flagged rows have a finding whose odd column is each column."""
         hits, columns = self.findings.hits, len(self.encoded.values)
-        cells = np.unique(hits.rows[:, None] * columns + self.patterns.entry_columns[hits.entries])
+        cells = np.unique(hits.rows * columns + self.patterns.entry_columns[hits.entries, 0])
         return np.bincount(cells % columns, minlength=columns)
 
     @cached_property

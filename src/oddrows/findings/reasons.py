@@ -47,6 +47,7 @@ class Describer:
     encoded: Encoded
     fitted: bool
     _spellers: dict[int, Speller] = field(default_factory=dict)
+    _written: dict[int, dict[int, str]] = field(default_factory=dict)
 
     def finding(self, entry: int, rows: np.ndarray, strength: float) -> Finding:
         patterns, row = self.patterns, int(rows[0])
@@ -83,12 +84,20 @@ class Describer:
         if column.kind == "category" and value != UNSEEN:
             return column.labels[value]
         if column.kind == "category" or self._is_unreadable(position, row):
-            return self.table.text(column.name, [row])[0]
+            return self.written(position, [row])[0]
         return format_value(column, value)
 
+    def written(self, position: int, rows: list[int]) -> list[str]:
+        """Cells as the table has them. They are kept, since fetching one at a time is slow."""
+        known = self._written.setdefault(position, {})
+        if wanted := [row for row in rows if row not in known]:
+            name = self.patterns.schema.columns[position].name
+            known.update(zip(wanted, self.table.text(name, wanted), strict=True))
+        return [known[row] for row in rows]
+
     def _is_unreadable(self, position: int, row: int) -> bool:
-        rows = self.encoded.unreadable.get(position, np.empty(0))
-        return row in rows[np.searchsorted(rows, row) :][:1]
+        rows = self.encoded.unreadable.get(position)
+        return rows is not None and row in rows[np.searchsorted(rows, row) :][:1]
 
     def _level(self, view: View, row: int) -> int:
         value = self.encoded.values[view.column][row]

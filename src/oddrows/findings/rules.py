@@ -35,7 +35,7 @@ class Rules(Records):
     @classmethod
     def none(cls) -> "Rules":
         whole, real = np.empty(0, np.int64), np.empty(0)
-        return cls(*[whole] * 6, real, real, whole)
+        return cls(*([whole] * 6 + [real, real, whole]))
 
     def check(self, sizes: np.ndarray) -> None:
         for array, model in zip(self.arrays(), self.none().arrays(), strict=True):

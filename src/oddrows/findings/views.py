@@ -6,7 +6,7 @@ for other numbers, which are always measured as they are.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def fit_views(encoded: Encoded, runner: Runner) -> tuple[View, ...]:
     columns = encoded.schema.columns
     order = sorted(range(len(columns)), key=lambda position: columns[position].name)
     found = _locally(runner).map("Counting values", _column_views, encoded, order)
-    views = [view for column_views in found for view in column_views]
+    views = [cast(View, view) for column_views in found for view in column_views]
     return tuple(sorted(views, key=lambda view: view.kind == "bands"))
 
 
@@ -131,7 +131,7 @@ def _fill_levels(shared: tuple[tuple[View, ...], Encoded, np.ndarray], index: in
         by_code[view.keys.astype(np.intp)] = np.arange(len(view))
         by_code.take(values, out=levels, mode="wrap")
         return ()
-    values = np.require(values, requirements="CW")
+    values = np.require(values, requirements=["C", "W"])
     if view.kind == "bands":
         ends = np.append(view.keys[1:], view.ends[-1])
         _mark_ranges(values, view.keys, ends, len(view), levels)
