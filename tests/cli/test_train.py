@@ -29,6 +29,15 @@ def test_prints_both_tables_and_saves_a_model(train, recipe, title):
     assert oddrows.load("model").judge(oddrows.read_table("payments.csv"))["flagged"][0]
 
 
+def test_score_writes_what_the_trained_model_judges(train, tmp_path):
+    assert train("--report", "report.html").exit_code == 0
+    assert "<svg" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    result = CliRunner().invoke(cli, ["score", "model", "payments.csv", "--out", "out.parquet"])
+    assert result.exit_code == 0, result.output
+    judged = oddrows.load("model").judge(oddrows.read_table("payments.csv"))
+    assert pl.read_parquet("out.parquet").to_dicts() == judged.to_dicts()
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
