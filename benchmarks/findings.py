@@ -75,6 +75,8 @@ def swaps() -> Iterator[Line]:
         )
         flags = f"{len(caught)} of {planted.sum()}, among {result.flagged.sum()}"
         yield f"`{name}`: swaps flagged", flags, ""
+        copies = table.drop(LABELS).is_duplicated().to_numpy() & planted
+        yield f"`{name}`: swaps that only make a copy of another row", copies.sum(), ""
 
 
 def hospital() -> Iterator[Line]:

@@ -57,6 +57,13 @@ def test_a_negative_stands_out_only_where_zero_is_a_floor():
     assert flagged(x=np.append(random.normal(35, 10, 2000), -2)) == []
 
 
+def test_a_value_well_past_a_limit():
+    age = np.random.default_rng(0).integers(0, 80, 10_000)
+    group = np.where(age < 18, "child", "adult")
+    age[:2], group[:2] = (2, 16), "adult"
+    assert flagged(age=age, group=group) == [0]
+
+
 def test_a_step_in_a_number_is_not_odd_at_the_edge_of_a_band():
     x = np.random.default_rng(0).uniform(0, 100, 3000)
     assert flagged(x=x, y=x // 9.4 * 1000) == []

@@ -31,6 +31,10 @@ def test_a_spelling_that_many_rows_have_is_a_value_of_its_own():
     assert Speller(["Ireland"], [1000]).meant("Iceland", 12) is None
 
 
+def test_one_more_of_a_series_is_not_a_slip():
+    assert Speller(["level_a", "level_b"], [500, 400]).meant("level_c", 1) is None
+
+
 def flagged(values):
     return np.flatnonzero(oddrows.scan(pl.DataFrame({"x": values})).flagged).tolist()
 

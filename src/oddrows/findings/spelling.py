@@ -39,8 +39,10 @@ class Speller:
     def _corrected(self, word: str) -> str:
         if word in self._words:
             return word
-        close = (known for stub in _stubs(word) for known in self._by_stub.get(stub, ()))
-        return next((known for known in close if _is_slip(word, known)), word)
+        close = {known for stub in _stubs(word) for known in self._by_stub.get(stub, ())}
+        meant = [known for known in close if _is_slip(word, known)]
+        # Next to several, as level_c is to level_a and level_b, it is one more of a series.
+        return meant[0] if len(meant) == 1 else word
 
 
 def _stubs(word: str) -> Iterator[str]:
