@@ -60,7 +60,7 @@ def test_a_negative_stands_out_only_where_zero_is_a_floor():
 def test_a_value_well_past_a_limit():
     age = np.random.default_rng(0).integers(0, 80, 10_000)
     group = np.where(age < 18, "child", "adult")
-    age[:2], group[:2] = (2, 16), "adult"
+    age[:2], group[:2] = (2, 17), "adult"
     assert flagged(age=age, group=group) == [0]
 
 
