@@ -131,10 +131,11 @@ def test_a_selection_of_triples_follows_content(monkeypatch):
 
 
 @settings(max_examples=25)
-@given(seeds)
-def test_grouping_sorts_each_level_of_each_view(seed):
+@given(seeds, st.sampled_from([(-7, 1), (1, 2**-52), (-1, 2**-52)]))
+def test_grouping_sorts_each_level_of_each_view(seed, scale):
     random = np.random.default_rng(seed)
     values = np.where(random.random(60) < 0.2, np.nan, random.integers(15, size=60))
+    values = scale[0] + scale[1] * values
     sizes = np.array([1, 4, 9])
     levels = random.integers(sizes[:, None] + 1, size=(3, 60), dtype=np.int32)
     number = Ordered(values, for_contexts=True)

@@ -37,8 +37,9 @@ class Ordered:
         count = np.count_nonzero(present)
         # Sorting is several times faster without NaN, and faster again without the order.
         values = values if count == len(values) else np.where(present, values, np.inf)
-        self._rows = np.argsort(values)[:count].astype(np.int32) if for_contexts else None
-        ordered = np.sort(values)[:count] if self._rows is None else values[self._rows]
+        self._rows, ordered = (
+            _sorted(values, count) if for_contexts else (None, np.sort(values)[:count])
+        )
         self.below = run_starts(ordered)
         """Per rank, how many rows have a lower one; and then how many there are."""
         self.distinct = ordered[self.below[:-1]]
@@ -71,6 +72,27 @@ class Ordered:
         level = np.arange(len(context)) - np.repeat(firsts, spans)
         rows = np.diff(edges[:-1]) * (level < sizes[context])
         return Groups(ranks, edges[:-2], rows, context, level, banded[context])
+
+
+def _sorted(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and values of the lowest ``count``, in order.
+
+    Sorting integers that carry the row in their low bits is several times faster than argsort.
+    """
+    row_bits = (1 << len(values).bit_length()) - 1
+    bits = values.view(np.int64)
+    keys = (bits >> 63) & np.iinfo(np.int64).max
+    keys ^= bits
+    keys &= ~row_bits
+    keys |= np.arange(len(values), dtype=np.int32)
+    keys.sort()
+    keys &= row_bits
+    rows = keys.astype(np.int32)
+    ordered = values[keys]
+    if (ordered[1:] < ordered[:-1]).any():  # Some values differ only in the bits given up.
+        order = np.argsort(ordered, kind="stable")
+        rows, ordered = rows[order], ordered[order]
+    return rows[:count], ordered[:count]
 
 
 @kernel
