@@ -30,7 +30,7 @@ def scaling():
     yield "2 local threads", f"{seconds(search):.1f}", "", "", ""
     times = []
     for workers in (1, 2):
-        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster) as client:
             same = search(executor=client).equals(expected)
             times.append(seconds(partial(search, executor=client), 2))

@@ -127,6 +127,8 @@ def test_dates_are_measured():
         (lambda t: oddrows.lof(t, [(0,)], k=60), "below the number of rows, which is 60"),
         (lambda t: oddrows.lof(t, [(0,)], k=0), "k must be"),
         (lambda t: oddrows.lof(t, [("c9",)]), "no column 'c9'"),
+        (lambda t: oddrows.lof(t, [(True, False)]), "name or position"),
+        (lambda t: oddrows.lof(t, None), "no subspace"),
         (lambda t: oddrows.lof(t, [()]), "is empty"),
         (lambda t: oddrows.lof(t, [(0, "c0")]), "twice"),
         (lambda t: oddrows.lof(t, ["c0", "c1"]), "sequence of columns"),

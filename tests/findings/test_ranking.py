@@ -61,3 +61,16 @@ def test_explain_gives_the_exact_factors():
     chosen = [list(columns) for columns in subspaces["columns"]]
     assert chosen[0] == ["price"]
     np.testing.assert_allclose(subspaces["lof"], oddrows.lof(frame, chosen, metric="mixed")[:, 5])
+
+
+@pytest.mark.parametrize("unit", [0.001, 1000])
+def test_a_number_that_the_sample_never_sees_vary(unit, monkeypatch):
+    monkeypatch.setattr(ranking, "_COUNTED_ROWS", 50)
+    frame = table(3000)[["price"]].assign(refund=np.append([1.5 * unit, 2.5 * unit], [0] * 2998))
+    assert (oddrows.scan(frame).scores.argsort().argsort()[:2] >= 2990).all()
+
+
+def test_a_new_pair_stands_out_where_fitted_rows_are_all_alike():
+    model = oddrows.scan(pd.DataFrame({"a": list("xy" * 50), "b": list("xy" * 50)})).model
+    usual, new = model.scan(pd.DataFrame({"a": ["x", "x"], "b": ["x", "y"]})).scores
+    assert new > usual + 3

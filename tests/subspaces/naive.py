@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from oddrows.subspaces.grid import MISMATCH, fit_scale
+from oddrows.subspaces.grid import fit_scale
 
 
 def distances(columns):
-    """The matrix of distances, and the smallest step. Float columns are numbers."""
-    total, step = 0, MISMATCH
+    """The matrix of distances, in steps of the finest grid. Float columns are numbers."""
+    total, finest = 0, 1
     for column in columns:
         if column.dtype.kind == "f":
-            steps, missing = fit_scale(column).steps(column), np.isnan(column)
-            total = total + abs(steps[:, None] - steps) + MISMATCH * (missing[:, None] != missing)
-            step = 1 if np.ptp(steps) else step
+            scale, missing = fit_scale(column), np.isnan(column)
+            steps = scale.steps(column)
+            total += abs(steps[:, None] - steps) / scale.resolution + (missing[:, None] != missing)
+            finest = max(finest, scale.resolution if np.ptp(steps) else 1)
         else:
-            total = total + MISMATCH * (column[:, None] != column)
-    return total / step
+            total += 1.0 * (column[:, None] != column)
+    return total * finest
 
 
 def neighbourhoods(matrix, k):

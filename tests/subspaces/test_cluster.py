@@ -21,7 +21,7 @@ TABLE = pl.DataFrame({f"c{i}": RANDOM.choice(list("aaabbc"), 300) for i in range
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         connect(cluster.scheduler_address) as client,
@@ -68,6 +68,19 @@ def test_a_killed_worker_changes_nothing(client):
         there = oddrows.strongest_subspaces(TABLE, executor=client)
     assert not victims
     assert_frame_equal(there, oddrows.strongest_subspaces(TABLE), check_exact=True)
+
+
+def test_a_lost_scheduler_is_a_clear_error():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with (
+        distributed.LocalCluster(
+            n_workers=1, processes=False, protocol="tcp", **options
+        ) as cluster,
+        connect(cluster.scheduler_address) as client,
+        watching(lambda _stage, done, _total: done and cluster.close()),
+        pytest.raises(ConnectionError, match="cluster stopped"),
+    ):
+        oddrows.strongest_subspaces(TABLE, n_jobs=1, executor=client, k=3)
 
 
 def test_an_unreachable_scheduler_is_a_clear_error():

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from oddrows.subspaces.grid import FARTHEST, MISMATCH, fit_scale
+import oddrows
+from oddrows.subspaces.grid import COARSEST, FARTHEST, fit_scale
 
 
 def steps(numbers):
@@ -10,7 +11,7 @@ def steps(numbers):
 
 
 def test_one_spread_is_one_mismatch():
-    assert steps([1, 2, 3, np.nan]).tolist() == [-MISMATCH // 2, 0, MISMATCH // 2, 0]
+    assert steps([1, 2, 3, np.nan]).tolist() == [-COARSEST // 2, 0, COARSEST // 2, 0]
 
 
 def test_rounding_noise_is_no_distance():
@@ -28,5 +29,14 @@ def test_even_spacing_survives_the_grid(count):
 
 def test_the_largest_floats_stay_on_the_grid():
     found = steps([-1.7e308, 1, 2, 3, 4, 5, 1.7e308])
-    assert (found[0], found[-1]) == (-FARTHEST, FARTHEST)
+    assert (found[0], found[-1]) == (-FARTHEST * COARSEST, FARTHEST * COARSEST)
     assert (np.diff(steps([-1.7e308, 0, 1.7e308])) > 0).all()
+
+
+@pytest.mark.parametrize("rows, apart", [(1000, 1e4), (1000, 1e6), (300_000, 1e2)])
+def test_rounding_neither_invents_outliers_nor_hides_them(rows, apart):
+    random = np.random.default_rng(0)
+    numbers = random.random(rows) + apart * random.integers(0, 3, rows)
+    numbers[0] = 8
+    (factors,) = oddrows.lof(numbers[:, None], [(0,)], metric="mixed")
+    assert np.flatnonzero(factors >= 3).tolist() == [0]

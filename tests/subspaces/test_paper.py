@@ -39,6 +39,6 @@ def test_lemmas_1_to_6(seed, dropped, k):
 
     # With no column always kept, the engine's candidates are exactly those shells.
     members = np.array([np.roll(np.arange(7) >= dropped, turn) for turn in range(7)])
-    found = CandidateSearch(make_space(columns).points, members, k).find(np.arange(40))
+    (found,) = CandidateSearch(make_space(columns).points, members, k).find(np.arange(40))
     np.testing.assert_array_equal(found.k_distances, whole_radii)
     np.testing.assert_array_equal(found.others, np.nonzero(shells)[1])

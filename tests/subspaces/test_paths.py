@@ -28,6 +28,7 @@ NUMBERS = {
     "mostly zero": lambda random, rows: random.exponential(size=rows) * (random.random(rows) < 0.2),
     "gaps": lambda random, rows: np.where(random.random(rows) < 0.3, np.nan, random.random(rows)),
     "wild": lambda random, rows: random.standard_cauchy(rows) ** 5,
+    "clusters": lambda random, rows: random.normal(1e4 * random.integers(0, 3, rows)),
     "all missing": lambda random, rows: np.full(rows, np.nan),
 }
 

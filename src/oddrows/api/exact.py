@@ -1,17 +1,19 @@
 """Exact local outlier factors in the subspaces of a table."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from oddrows.api.search import Columns, Search, Sizes, prepare_search
 from oddrows.errors import InputError
-from oddrows.subspaces.limits import check_factors_fit
+from oddrows.subspaces.limits import most_subspaces_in_memory, too_many_factors
 from oddrows.subspaces.requests import Outliers, find_factors, find_outliers
 from oddrows.subspaces.running import Runner
 from oddrows.tables.frames import as_table, frame_like
+from oddrows.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,33 +47,35 @@ def lof(
     array([1.   , 4.636, 4.636, 1.   ])
     """
     table, runner = as_table(table), Runner(n_jobs, executor)
-    if hasattr(subspaces, "__len__"):
-        check_factors_fit(len(subspaces), len(table))  # type: ignore[arg-type]
-    chosen = []
-    for subspace in subspaces:
-        if isinstance(subspace, str) or not isinstance(subspace, Iterable):
-            raise InputError(
-                f"each subspace is a sequence of columns, such as ({subspace!r},); got {subspace!r}"
-            )
-        chosen.append(table.positions(subspace))
-        if not chosen[-1]:
-            raise InputError(
-                f"subspace number {len(chosen) - 1} is empty: name at least one column"
-            )
-        if len(set(chosen[-1])) < len(chosen[-1]):
-            raise InputError(f"subspace number {len(chosen) - 1} names a column twice")
-        if len(chosen) % 4096 == 0:
-            check_factors_fit(len(chosen), len(table))
-    if not chosen:
-        raise InputError("no subspace was given: pass a list such as [('sex', 'relationship')]")
-    members = np.zeros((len(chosen), len(table.columns)), bool)
-    for member, positions in zip(members, chosen, strict=True):
-        member[positions] = True
+    members = _members(table, subspaces)
     used = members.any(axis=0)
     search = prepare_search(
         table, k=k, density=density, metric=metric, types=types, ignore=np.flatnonzero(~used)
     )
     return find_factors(search.job, members[:, used], runner)
+
+
+def _members(table: Table, subspaces: Iterable[Columns]) -> np.ndarray:
+    """The subspaces as the rows of a boolean matrix over the table's columns."""
+    most = most_subspaces_in_memory(len(table), len(table.columns))
+    if not isinstance(subspaces, Sized):
+        subspaces = list(islice(subspaces if isinstance(subspaces, Iterable) else (), most + 1))
+    if len(subspaces) > most:
+        raise too_many_factors(len(subspaces), len(table), exactly=len(subspaces) > most + 1)
+    if not len(subspaces):
+        raise InputError("no subspace was given: pass a list such as [('sex', 'relationship')]")
+    members = np.zeros((len(subspaces), len(table.columns)), bool)
+    for number, subspace in enumerate(subspaces):
+        if isinstance(subspace, str) or not isinstance(subspace, Iterable):
+            raise InputError(
+                f"each subspace is a sequence of columns, such as ({subspace!r},); got {subspace!r}"
+            )
+        if not (positions := table.positions(subspace)):
+            raise InputError(f"subspace number {number} is empty: name at least one column")
+        if len(set(positions)) < len(positions):
+            raise InputError(f"subspace number {number} names a column twice")
+        members[number, positions] = True
+    return members
 
 
 def local_outliers(

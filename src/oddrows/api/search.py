@@ -13,7 +13,7 @@ import polars as pl
 from oddrows.errors import InputError
 from oddrows.subspaces.density import DENSITIES
 from oddrows.subspaces.lattice import make_lattice
-from oddrows.subspaces.limits import check_listing_fits, check_work
+from oddrows.subspaces.limits import MOST_LINES, check_listing_fits, check_work
 from oddrows.subspaces.planner import Method
 from oddrows.subspaces.points import make_space
 from oddrows.subspaces.requests import find_outliers, find_strongest
@@ -22,6 +22,7 @@ from oddrows.subspaces.units import Job
 from oddrows.tables.encoding import category_codes, encode
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
+from oddrows.tables.writing import XLSX_ROWS
 
 Columns = Iterable[str | int]
 Sizes = int | Iterable[int] | None
@@ -60,7 +61,8 @@ class Search:
     def listing(self, runner: Runner, out: Path | None) -> Iterator[pl.DataFrame]:
         """Frames with a line per outlier and subspace, unless they are too many for ``out``."""
         self.checked(runner)
-        check_listing_fits(self.job, self.columns, out, Runner(runner.n_jobs))
+        most_lines = XLSX_ROWS if out and out.suffix.lower() == ".xlsx" else MOST_LINES
+        check_listing_fits(self.job, self.columns, out, most_lines, Runner(runner.n_jobs))
         return self._lines(runner)
 
     def _lines(self, runner: Runner) -> Iterator[pl.DataFrame]:

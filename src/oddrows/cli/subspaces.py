@@ -1,6 +1,8 @@
 """``oddrows subspaces``."""
 
 import re
+import sys
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +11,7 @@ import click
 
 from oddrows.cli import console
 from oddrows.cli.options import OUTPUT, TableOptions, runner_options, table_options
+from oddrows.progress import watching
 
 if TYPE_CHECKING:
     from oddrows.subspaces.running import Runner
@@ -87,6 +90,8 @@ def command(
         return frame.with_columns(pl.col("row") + 1, *shown)
 
     frames = [search.per_row(runner)] if per_row else search.listing(runner, out)
-    write_frames(out, map(for_people, frames))
+    # A progress bar would be drawn across lines that stream to the same terminal.
+    with watching(None) if out is None and sys.stdout.isatty() else nullcontext():
+        write_frames(out, map(for_people, frames))
     searched = f"Searched {search.job.lattice.count():,} subspaces"
     console.note(f"{searched}; wrote {lines:,} lines{f' to {out}' if out else ''}.")

@@ -15,6 +15,8 @@ _COUNTED_ROWS = 16_384
 _FEWEST_REFERENCE_ROWS, _MOST_REFERENCE_ROWS = 256, 4096
 _DISTANCES = 2**25
 _CELLS_PER_UNIT = 2**20
+_LEAST_DEVIATION = 0.01
+"""Where the fitted rows are all equally far apart, any new row that is farther stands out."""
 _ISOLATED = 1.5
 _FEW_VALUES = 10
 """A number with no more values than this, such as a small count, is also a category."""
@@ -26,9 +28,7 @@ class Standard:
     deviation: float = 1.0
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        if not self.deviation > 1e-9:
-            return values - self.mean
-        return (values - self.mean) / self.deviation
+        return (values - self.mean) / max(self.deviation, _LEAST_DEVIATION)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,10 @@ def fit_ranking(encoded: Encoded, runner: Runner) -> tuple[Ranking, np.ndarray]:
     order, column_order = content_order(encoded.values)
     counted = evenly(order, _COUNTED_ROWS)
     sample = [column[counted] for column in encoded.values]
-    gauges = tuple(fit_gauge(column) if column.dtype.kind == "f" else None for column in sample)
+    gauges = tuple(
+        fit_gauge(column, counted) if column.dtype.kind == "f" else None
+        for column in encoded.values
+    )
     size = int(np.clip(_DISTANCES // len(order), _FEWEST_REFERENCE_ROWS, _MOST_REFERENCE_ROWS))
     reference = Reference(tuple(column[evenly(order, size)] for column in encoded.values), gauges)
     categories = [

@@ -17,6 +17,7 @@ _LINEAR_SPREADS = 3.0
 """Past this a number counts by its logarithm, so that one long tail does not drown the rest."""
 _STEPS_PER_MISMATCH = 512
 _FARTHEST = 200
+_FEWEST_FOR_A_SCALE = 100
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,13 @@ class Gauge:
         return (softened * (_LINEAR_SPREADS * _MISMATCHES_PER_SPREAD)).clip(-_FARTHEST, _FARTHEST)
 
 
-def fit_gauge(numbers: np.ndarray) -> Gauge:
+def fit_gauge(numbers: np.ndarray, sampled: np.ndarray) -> Gauge:
     """Where most rows hold one value, such as zero, being off it counts for more."""
-    present = numbers[~np.isnan(numbers)]
-    commonest = (
-        np.unique(present, return_counts=True)[1].max() / len(present) if len(present) else 0
-    )
-    return Gauge(fit_scale(numbers), float(max(1 - commonest, 0.01) ** -0.5))
+    sample = numbers[sampled]
+    counts = np.unique(sample[~np.isnan(sample)], return_counts=True)[1]
+    others = counts.sum() - counts.max(initial=0)
+    scale = fit_scale(sample if others >= _FEWEST_FOR_A_SCALE else numbers)
+    return Gauge(scale, float(max(others / max(counts.sum(), 1), 0.01) ** -0.5))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Long steps inside one unit of work, cut into blocks: shared with idle threads, and stoppable."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ import numpy as np
 MEMORY_BUDGET = 256 * 2**20
 """Bytes that one step keeps for its later passes. What does not fit is computed again."""
 
-Block = TypeVar("Block", bound=tuple[np.ndarray, ...])
+Chunk = TypeVar("Chunk", bound=tuple[np.ndarray, ...])
 
 
 @dataclass
@@ -24,6 +24,8 @@ class Crew:
     stopped: threading.Event = field(default_factory=threading.Event)
     done: float = 0.0
     """How much of this unit is finished, in the measure of the progress bar."""
+    underway: float = 0.0
+    """How much more its finished blocks are worth."""
 
 
 current_crew: ContextVar[Crew] = ContextVar("crew")
@@ -31,13 +33,14 @@ current_crew: ContextVar[Crew] = ContextVar("crew")
 
 def advance(amount: float) -> None:
     """Count part of the running unit as finished, and end it if the run was stopped."""
-    crew = current_crew.get(Crew())
-    crew.done += amount
+    crew = current_crew.get(None) or Crew()
+    if amount:
+        crew.done, crew.underway = crew.done + amount, 0.0
     if crew.stopped.is_set():
         raise CancelledError
 
 
-def for_each_block(work: Callable[[int], object], blocks: int) -> None:
+def for_each_block(work: Callable[[int], object], blocks: int, worth: float = 0) -> None:
     """Call ``work`` on 0 to ``blocks - 1``. Blocks must not write to the same place."""
     if blocks == 1:
         work(0)
@@ -50,6 +53,7 @@ def for_each_block(work: Callable[[int], object], blocks: int) -> None:
             if crew.stopped.is_set():
                 raise CancelledError
             work(block)
+            crew.underway += worth / blocks
 
     # These queue behind the other units, so they start only on a thread with nothing else to do.
     offers = [crew.pool.submit(drain) for _ in range(crew.helpers)] if crew.pool else []
@@ -59,26 +63,28 @@ def for_each_block(work: Callable[[int], object], blocks: int) -> None:
             offer.result()
 
 
-class Remembered(Generic[Block]):
-    """Blocks of arrays, made on demand and kept for as long as they fit in the budget."""
+class Remembered(Generic[Chunk]):
+    """Blocks, each made on demand in chunks of bounded size, and kept while the budget lasts."""
 
-    def __init__(self, make: Callable[[int], Block], blocks: int) -> None:
-        self.blocks = blocks
+    def __init__(self, make: Callable[[int], Iterable[Chunk]]) -> None:
         self._make = make
-        self._kept: dict[int, Block] = {}
+        self._kept: dict[int, list[Chunk]] = {}
         self._room = MEMORY_BUDGET
 
-    def __getitem__(self, index: int) -> Block:
-        if index in self._kept:
-            return self._kept[index]
-        block = self._make(index)
-        size = sum(array.nbytes for array in block)
-        if size <= self._room:
-            self._room -= size
-            self._kept[index] = block
-        return block
+    def __getitem__(self, block: int) -> Iterable[Chunk]:
+        return self._kept[block] if block in self._kept else self._made(block)
+
+    def _made(self, block: int) -> Iterator[Chunk]:
+        chunks = []
+        for chunk in self._make(block):
+            advance(0)
+            self._room -= sum(array.nbytes for array in chunk)
+            if self._room >= 0:
+                chunks.append(chunk)
+            yield chunk
+        if self._room >= 0:
+            self._kept[block] = chunks
 
 
-def points_per_block(points: int) -> int:
-    """Few enough that a block stays small and quick even if every point is a neighbour."""
-    return max(1, min(2048, 2**21 // points))
+def in_blocks(items: np.ndarray, size: int) -> list[np.ndarray]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,5 +1,6 @@
 """The candidate shells of a space: who can be a neighbour in any of a group of its subspaces."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from oddrows.subspaces.vectors import (
     put,
 )
 
+_ENTRIES_PER_CHUNK = 2**17
+
 
 class Candidates(NamedTuple):
     """The candidates of ``points[i]`` are ``others[starts[i]:starts[i + 1]]``."""
@@ -37,10 +40,11 @@ class CandidateSearch:
     def __init__(self, points: Points, subspaces: np.ndarray, k: int) -> None:
         self.lane_type = points.lane_type(k)
         self._points, self._wanted = points, k + 1
+        self.coordinates = points.coordinates(self.lane_type)
         always = subspaces.all(axis=0)
         self._kept, self._free = (
             (
-                by_block(in_lanes(points.values[axes], self.lane_type)),
+                by_block(in_lanes(self.coordinates[axes], self.lane_type)),
                 np.count_nonzero(points.numeric[axes]),
             )
             for axes in (always, ~always)
@@ -49,27 +53,29 @@ class CandidateSearch:
         self.capped_weights = np.zeros(padded(len(points)), self.lane_type)
         self.capped_weights[: len(points)] = np.minimum(points.weights, k + 1)
 
-    def find(self, queries: np.ndarray) -> Candidates:
-        starts = np.empty(len(queries) + 1, np.int64)
-        others = np.empty(len(queries) * len(self._points), np.int32)
-        k_distances = np.empty(len(queries), np.int64)
-        weights = self.capped_weights.reshape(-1, LANES)
-        _find_candidates(
-            *self._kept,
-            *self._free,
-            weights,
-            len(self._points),
-            self._points.mismatch,
-            self._most_dropped,
-            self._wanted,
-            np.empty(len(self._points.spans), self.lane_type),
-            *aligned((2, *weights.shape), self.lane_type),
-            queries,
-            starts,
-            others,
-            k_distances,
-        )
-        return Candidates(queries, starts, others[: starts[-1]].copy(), k_distances)
+    def find(self, queries: np.ndarray) -> Iterator[Candidates]:
+        """In chunks, since every point may be a candidate of every other."""
+        weights, count = self.capped_weights.reshape(-1, LANES), len(self._points)
+        room = np.empty(min(_ENTRIES_PER_CHUNK, len(queries) * count) + count, np.int32)
+        while len(queries):
+            starts, radii = np.empty(len(queries) + 1, np.int64), np.empty(len(queries), np.int64)
+            done = _find_candidates(
+                *self._kept,
+                *self._free,
+                weights,
+                count,
+                self._points.mismatch,
+                self._most_dropped,
+                self._wanted,
+                np.empty(len(self._points.spans), self.lane_type),
+                *aligned((2, *weights.shape), self.lane_type),
+                queries,
+                starts,
+                room,
+                radii,
+            )
+            yield Candidates(queries[:done], starts[: done + 1], room[: starts[done]].copy(), radii)
+            queries = queries[done:]
 
 
 @kernel
@@ -90,16 +96,19 @@ def _find_candidates(
     starts: np.ndarray,
     others: np.ndarray,
     k_distances: np.ndarray,
-) -> None:
+) -> int:
     """A candidate's least distance in any subspace is within the k-distance of the whole space.
 
     The axes that are always kept bound it from below. So does the whole distance less the most
-    that dropping can take off, which for categories is the paper's Lemma 6.
+    that dropping can take off, which for categories is the paper's Lemma 6. Returns how many
+    queries there was room for.
     """
     vectors = len(weights)
     own_kept, own_free = own[: kept_values.shape[1]], own[kept_values.shape[1] :]
     found = radius = starts[0] = 0
     for index in range(len(queries)):
+        if found + count > len(others):
+            return index
         copy_point(kept_values, queries[index], own_kept)
         copy_point(free_values, queries[index], own_free)
         farthest = like(weights, 0)
@@ -119,3 +128,4 @@ def _find_candidates(
                 hits &= hits - 1
         starts[index + 1] = found
         k_distances[index] = radius
+    return len(queries)

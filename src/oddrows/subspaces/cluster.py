@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
@@ -41,6 +42,20 @@ class Cluster:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             self._shared = client.submit(_Sealed(shared).open, pure=False)
+
+    @contextmanager
+    def losses_explained(self) -> Iterator[None]:
+        from distributed import KilledWorker
+        from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError
+
+        try:
+            yield
+        except (CancelledError, ClosedClientError, CommClosedError, KilledWorker) as error:
+            raise ConnectionError(
+                f"the Dask cluster stopped before the work was done ({type(error).__name__}); "
+                "with --resume, a second run does only the rest"
+            ) from error
 
     def submit(self, unit: Any) -> Any:
         return self._client.submit(_run, self._work, self._shared, _Sealed(unit), pure=False)

@@ -4,13 +4,14 @@ Group the points on all axes but j. Over every choice of the j axes, a point at 
 a group with this one C(axes - i, j - i) times, which inclusion-exclusion undoes.
 """
 
+from collections.abc import Iterator
 from functools import cache
 from itertools import combinations, combinations_with_replacement
 from math import comb
 
 import numpy as np
 
-from oddrows.subspaces.blocks import Remembered, advance
+from oddrows.subspaces.blocks import Remembered
 from oddrows.subspaces.compiling import kernel
 from oddrows.subspaces.density import reach
 from oddrows.subspaces.grouping import group_points
@@ -35,7 +36,7 @@ class CountedNeighbourhoods:
         self._points, self._wanted = points, k + 1
         self._axes = len(points.spans)
         self._kept_axes: list[tuple[int, ...]] = []
-        self._groupings = Remembered(self._make_grouping, 0)
+        self._groupings = Remembered(self._make_grouping)
         self._counts = points.weights.copy()
         self._shared = [points.weights]
         self.k_distances = np.where(points.weights > k, 0, UNKNOWN)
@@ -87,16 +88,15 @@ class CountedNeighbourhoods:
                 self._add_group_sums(index, values, radii, sums)
         np.copyto(out, sums, where=self.k_distances != UNKNOWN)
 
-    def _make_grouping(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+    def _make_grouping(self, index: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         axes = np.array(self._kept_axes[index], np.intp)
         group_of, groups = group_points(self._points.values, self._points.spans, axes)
-        return group_of.astype(np.uint32), np.array(groups)
+        yield group_of.astype(np.uint32), np.array(groups)
 
     def _add_group_sums(
         self, index: int, values: np.ndarray, columns: np.ndarray, sums: np.ndarray
     ) -> None:
-        advance(0)
-        group_of, groups = self._groupings[index]
+        ((group_of, groups),) = self._groupings[index]
         _add_group_sums(group_of, values, columns, np.zeros((groups, values.shape[1])), sums)
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MISMATCH = 65_536
-"""Grid steps in one spread of a number, and in one mismatch of a category."""
+COARSEST, FINEST = 2**16, 2**28
+"""The range of a column's resolution: its grid steps in one spread."""
 
-FARTHEST = 2**40
-"""Values farther from the median than this many steps (16.8 million spreads) are moved in."""
+FARTHEST = 2**24
+"""Values more spreads than this from the median are moved in, so that floats hold every step."""
 
 _FLOAT_NOISE = 1e-14
 _COARSE_GAP = 64
@@ -16,10 +16,11 @@ _COARSE_GAP = 64
 
 @dataclass(frozen=True)
 class Scale:
-    """Where a column's median is, and how much of the column one spread is."""
+    """Where a column's median is, how much of the column one spread is, and how fine its grid."""
 
     median: float
     spread: float
+    resolution: int = COARSEST
 
     def __post_init__(self) -> None:
         if not (np.isfinite(self.median) and 0 < self.spread < np.inf):
@@ -29,12 +30,11 @@ class Scale:
         """Signed distances from the median, in spreads; a missing number lies at the median."""
         with np.errstate(over="ignore"):
             distances = (numbers - self.median) / self.spread
-        limit = FARTHEST / MISMATCH
-        return np.where(np.isnan(distances), 0.0, distances).clip(-limit, limit)
+        return np.where(np.isnan(distances), 0.0, distances).clip(-FARTHEST, FARTHEST)
 
     def steps(self, numbers: np.ndarray) -> np.ndarray:
         """The same in whole grid steps."""
-        return np.rint(self.spreads(numbers) * MISMATCH).astype(np.int64)
+        return np.rint(self.spreads(numbers) * self.resolution).astype(np.int64)
 
 
 def fit_scale(numbers: np.ndarray) -> Scale:
@@ -53,10 +53,17 @@ def fit_scale(numbers: np.ndarray) -> Scale:
         if not len(distances):
             return Scale(median, abs(median) or 1.0)
         spread = min(2 * float(np.median(distances)), np.finfo(float).max / 2)
-        gaps = np.diff(present) / spread * MISMATCH
+        gaps = np.diff(present)
+        gaps = np.minimum(gaps[gaps > _FLOAT_NOISE * np.abs(present[1:])] / spread, FARTHEST)
+    gaps = gaps[gaps * FINEST > 1e-3]
+    if not len(gaps):
+        return Scale(median, spread)
+    # Rounding must not make crowds of duplicates, which the factors would take for dense spots.
+    resolution, close = COARSEST, np.quantile(gaps, 0.25)
+    while close * resolution < 1.5 and resolution < FINEST:
+        resolution *= 2
     # Evenly spaced values, such as ages, stay evenly spaced if their gap is a whole, even number
     # of steps (the median may lie halfway between two of them).
-    gaps = gaps[gaps > 0.5]
-    if len(gaps) and _COARSE_GAP <= (gap := float(gaps.min())) < FARTHEST:
+    if (gap := float(gaps.min()) * resolution) >= _COARSE_GAP:
         spread *= gap / (2 * round(gap / 2))
-    return Scale(median, spread)
+    return Scale(median, spread, resolution)

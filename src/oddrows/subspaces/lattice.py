@@ -41,7 +41,10 @@ class Lattice:
 
     def count(self, family: Family = Family((), 0)) -> int:  # noqa: B008
         free = len(self.order) - family.decided
-        return sum(comb(free, size) for size in self._free_sizes(family))
+        sizes = self._free_sizes(family)
+        if 2 * len(sizes) > free:  # Thousands of binomials of a wide table take seconds.
+            return 2**free - sum(comb(free, size) for size in set(range(free + 1)) - set(sizes))
+        return sum(comb(free, size) for size in sizes)
 
     def families(self, most: int) -> Iterator[Family]:
         """Split on one column at a time, keep or drop, down to ``most`` subspaces."""

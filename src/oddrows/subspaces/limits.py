@@ -21,6 +21,7 @@ _LEAST_ROWS = 1000
 """However short the table, a subspace costs about as much as one of this many rows."""
 _SAMPLED_SUBSPACES = 48
 _BYTES_BESIDE_NAMES = 26
+_BYTES_PER_GIVEN_SUBSPACE = 2000
 
 
 def check_work(job: Job, on_cluster: bool) -> None:
@@ -34,34 +35,39 @@ def check_work(job: Job, on_cluster: bool) -> None:
         )
 
 
-def check_factors_fit(subspaces: int, rows: int) -> None:
-    needed, free = 8 * subspaces * rows, _free_memory()
-    if needed > 0.8 * free:
-        raise InputError(
-            f"the factors of {rows:,} rows in {subspaces:,} subspaces need {needed / 1e9:,.1f} GB "
-            f"of memory, and {free / 1e9:,.1f} GB is free. Ask for fewer subspaces, or use "
-            "local_outliers or strongest_subspaces, which keep only what matters"
-        )
+def most_subspaces_in_memory(rows: int, columns: int) -> int:
+    return int(0.8 * _free_memory() / (8 * rows + 2 * columns + _BYTES_PER_GIVEN_SUBSPACE))
 
 
-def check_listing_fits(job: Job, names: list[str], out: Path | None, runner: Runner) -> None:
+def too_many_factors(subspaces: int, rows: int, exactly: bool) -> InputError:
+    return InputError(
+        f"the factors of {rows:,} rows in {'' if exactly else 'over '}{subspaces:,} subspaces, "
+        f"{8 * subspaces * rows / 1e9:,.1f} GB, do not fit in the {_free_memory() / 1e9:,.1f} GB "
+        "of memory that is free. Ask for fewer subspaces, or use local_outliers or "
+        "strongest_subspaces, which keep only what matters"
+    )
+
+
+def check_listing_fits(
+    job: Job, names: list[str], out: Path | None, most_lines: int, runner: Runner
+) -> None:
     """Estimate the listing from a sample of its subspaces, unless even the worst case fits."""
     subspaces, rows = job.lattice.count(), len(job.space.points)
     free = shutil.disk_usage(out.absolute().parent).free if out else np.inf
     widths = np.array([len(name.encode()) + 1 for name in names])
     worst = subspaces * rows
-    if worst <= MOST_LINES and worst * (int(widths.sum()) + _BYTES_BESIDE_NAMES) <= free:
+    if worst <= most_lines and worst * (int(widths.sum()) + _BYTES_BESIDE_NAMES) <= free:
         return
     sample = job.lattice.sample(int(np.clip(subspaces // 100, 1, _SAMPLED_SUBSPACES)))
     with watching(None):
         outliers = (find_factors(job, sample, runner) >= job.threshold).sum(axis=1)
     lines = subspaces * outliers.mean()
     size = subspaces * (outliers * (sample @ widths + _BYTES_BESIDE_NAMES)).mean()
-    if lines > MOST_LINES or size > free:
-        limit = f"the limit is {_about(MOST_LINES)} lines"
+    if lines > most_lines or size > free:
+        limit = f"the limit is {most_lines:,} lines"
         raise InputError(
             f"the listing would be about {_about(int(lines))} lines and {size / 1e9:,.1f} GB as "
-            f"text; {limit if lines > MOST_LINES else f'the disk has {free / 1e9:,.1f} GB free'}. "
+            f"text; {limit if lines > most_lines else f'the disk has {free / 1e9:,.1f} GB free'}. "
             "Ask for --per-row, a higher --threshold, or fewer subspaces (--sizes, --n-dropped)"
         )
 

@@ -1,6 +1,6 @@
 """Neighbourhoods as explicit lists, for one subspace or for one in each lane."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,19 +20,28 @@ class Lists(NamedTuple):
     distances: np.ndarray
     """Per entry of ``others``, or per entry and lane; in some lanes it may be no neighbour."""
 
-    def resize(self, entries: int) -> None:
-        """Grow or shrink in place, so that the memory budget counts what is really held."""
+    def trim(self) -> None:
+        """Shrink in place, so that the memory budget counts what is really held."""
+        entries = self.starts[-1]
         self.others.resize(entries, refcheck=False)
         self.distances.resize((entries, *self.distances.shape[1:]), refcheck=False)
 
 
 class ListedNeighbourhoods:
-    """Runs a search block by block. The search writes the k-distances as it goes."""
+    """Runs a search block by block. It writes the k-distances, and is worth so many subspaces."""
 
-    def __init__(self, search: Callable[[int], Lists], blocks: int, weights: np.ndarray) -> None:
-        self._lists = Remembered(search, blocks)
-        self._weights = weights
-        for_each_block(self._lists.__getitem__, blocks)
+    def __init__(
+        self, search: Callable[[int], Iterable[Lists]], blocks: int, weights: np.ndarray, worth: int
+    ) -> None:
+        self._lists, self._blocks, self._weights = Remembered(search), blocks, weights
+        self._for_each(lambda _: None, worth)
+
+    def _for_each(self, work: Callable[[Lists], object], worth: int = 0) -> None:
+        def run_block(block: int) -> None:
+            for lists in self._lists[block]:
+                work(lists)
+
+        for_each_block(run_block, self._blocks, worth)
 
     def sum_reaches(
         self, rule: int, k_distances: np.ndarray, counts: np.ndarray, totals: np.ndarray
@@ -41,18 +50,12 @@ class ListedNeighbourhoods:
         narrow = k_distances.dtype == np.uint8 and self._weights.sum() < 2**23
         sum_type = np.empty((0, LANES)[: k_distances.ndim], np.int32 if narrow else np.float64)
         weights = self._weights.astype(sum_type.dtype)
-        for_each_block(
-            lambda block: _sum_reaches(
-                *self._lists[block], weights, rule, k_distances, sum_type, counts, totals
-            ),
-            self._lists.blocks,
+        self._for_each(
+            lambda lists: _sum_reaches(*lists, weights, rule, k_distances, sum_type, counts, totals)
         )
 
     def sum_values(self, k_distances: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-        for_each_block(
-            lambda block: _sum_values(*self._lists[block], k_distances, values, sums),
-            self._lists.blocks,
-        )
+        self._for_each(lambda lists: _sum_values(*lists, k_distances, values, sums))
 
 
 @kernel

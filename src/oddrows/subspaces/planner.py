@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from oddrows.subspaces.blocks import MEMORY_BUDGET
 from oddrows.subspaces.candidates import CandidateSearch
 from oddrows.subspaces.counting import UNKNOWN, CountedNeighbourhoods
 from oddrows.subspaces.density import Neighbourhoods, outlier_factors
@@ -116,10 +117,16 @@ class _Group:
         (count, axes), points = self.subspaces.shape, len(self.points)
         width = np.dtype(self._search.lane_type).itemsize
         probes = np.arange(points // (2 * _PROBES), points, -(-points // _PROBES))
-        pairs = len(self._search.find(probes).others) / len(probes) * points
+        pairs = sum(len(found.others) for found in self._search.find(probes)) / len(probes) * points
         per_pair = width * (8.0 + axes * 0.7) if self.points.numbers else 6.0 * width**0.5
         searching = _CALL + points**2 * (axes + 12) * width * 0.012 + 2 * pairs
-        return searching, -(-count // LANES) * (pairs * per_pair + points * 200)
+        batch = pairs * per_pair + points * 200
+        # Lists past the budget are made again in each pass. About a quarter of the pairs stay.
+        if 4 * pairs > MEMORY_BUDGET:
+            batch += searching
+        if max(pairs / 4, points * self.method.k) * LANES * width > MEMORY_BUDGET:
+            batch *= 3
+        return searching, -(-count // LANES) * batch
 
     @cached_property
     def _shells_win(self) -> bool:
@@ -145,7 +152,7 @@ def _query_cost(points: Points, k: int) -> float:
     if not points.numbers:
         return 400 + len(points) * (axes + 8) * width * 0.02
     visited = min(len(points), (k + LANES) * 1.9 ** min(axes, 60))
-    return 20 * k + visited * (axes + 4) * width * 0.02
+    return 20 * k + visited * (axes + 4) * 0.045
 
 
 def _grouping_cost(points: Points) -> float:

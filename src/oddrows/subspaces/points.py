@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from oddrows.subspaces.grid import MISMATCH, fit_scale
+from oddrows.subspaces.grid import fit_scale
 from oddrows.subspaces.grouping import group_points
 from oddrows.subspaces.vectors import LANES, aligned, padded
 
@@ -19,22 +19,37 @@ class Points:
     """Of shape (axes, points)."""
     spans: np.ndarray
     """Per axis, a number above every value."""
-    numeric: np.ndarray
-    """Per axis, whether differences count by their size. Kernels want these axes first."""
+    resolutions: np.ndarray
+    """Per axis, the steps in one mismatch: 1 for a category. Kernels want the numbers first."""
     weights: np.ndarray
     """Per point, how many rows it stands for."""
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    @property
-    def mismatch(self) -> int:
-        """The distance between two categories."""
-        return MISMATCH if self.numbers else 1
+    @cached_property
+    def numeric(self) -> np.ndarray:
+        return self.resolutions > 1
 
     @cached_property
     def numbers(self) -> int:
         return int(np.count_nonzero(self.numeric))
+
+    @cached_property
+    def mismatch(self) -> int:
+        """The distance between two categories, in steps of the finest grid."""
+        return int(self.resolutions.max(initial=1))
+
+    @cached_property
+    def _stretches(self) -> np.ndarray:
+        return np.where(self.numeric, self.mismatch // self.resolutions, 1)
+
+    def coordinates(self, kind: type) -> np.ndarray:
+        """The values, with every number on the finest grid."""
+        values: np.ndarray = self.values.astype(kind)
+        if self.numbers:
+            values *= self._stretches[:, None]
+        return values
 
     def collapse(self, axes: np.ndarray) -> tuple["Points", np.ndarray]:
         """The distinct points on ``axes``, in an order set by content, and which each point is."""
@@ -45,13 +60,13 @@ class Points:
         values = np.empty((len(axes), groups), self.values.dtype)
         for row, axis in zip(values, axes, strict=True):
             self.values[axis].take(member, out=row, mode="clip")
-        return Points(values, self.spans[axes], self.numeric[axes], weights), group_of
+        return Points(values, self.spans[axes], self.resolutions[axes], weights), group_of
 
     def lane_type(self, k: int) -> type:
         """The narrowest integer type that holds any value, any distance, and twice ``k + 1``."""
-        widest = int(self.spans.max(initial=1))
+        widest = int((self.spans * self._stretches).max(initial=1))
         if self.numbers:
-            return np.int32 if (max(widest, MISMATCH) * len(self.spans)) < 2**31 else np.int64
+            return np.int32 if max(widest, self.mismatch) * len(self.spans) < 2**31 else np.int64
         return narrowest(max(widest - 1, 2 * len(self.spans), 2 * (k + 1)))
 
 
@@ -92,19 +107,20 @@ def make_space(columns: Sequence[np.ndarray]) -> Space:
     A number gives two axes: its place on the grid, and whether it is missing. An axis on which
     all rows agree changes no distance, and is left out.
     """
-    axes: list[tuple[int, bool, np.ndarray]] = []
+    axes: list[tuple[int, int, np.ndarray]] = []
     for position, column in enumerate(columns):
         if column.dtype.kind == "f":
-            steps = fit_scale(column).steps(column)
-            candidates = [(True, steps - steps.min()), (False, np.isnan(column).view(np.uint8))]
+            scale = fit_scale(column)
+            steps, missing = scale.steps(column), np.isnan(column).view(np.uint8)
+            candidates = [(scale.resolution, steps - steps.min()), (1, missing)]
         else:
-            candidates = [(False, column)]
+            candidates = [(1, column)]
         axes += [(position, *axis) for axis in candidates if axis[1].min() < axis[1].max()]
     spans = np.array([int(values.max()) + 1 for *_, values in axes], np.int64)
     rows = len(columns[0])
     values = np.empty((len(axes), rows), narrowest(int(spans.max(initial=1)) - 1))
     for target, (*_, source) in zip(values, axes, strict=True):
         target[:] = source
-    numeric = np.array([axis[1] for axis in axes], bool)
+    resolutions = np.array([axis[1] for axis in axes], np.int64)
     owners = np.array([axis[0] for axis in axes], np.intp)
-    return Space(Points(values, spans, numeric, np.ones(rows)), owners, len(columns))
+    return Space(Points(values, spans, resolutions, np.ones(rows)), owners, len(columns))

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
@@ -31,6 +31,10 @@ class _Started(NamedTuple):
     crew: Crew
     size: float
     store_as: str | None
+
+    @property
+    def progress(self) -> float:
+        return min(self.crew.done + self.crew.underway, 0.999 * self.size)
 
 
 @dataclass
@@ -100,7 +104,7 @@ class Runner:
             nonlocal done
             result = None
             while result is None:
-                report_progress(stage, done + sum(other.crew.done for other in started), total)
+                report_progress(stage, done + sum(other.progress for other in started), total)
                 with suppress(TimeoutError):
                     result = started[0].future.result(_GLANCE_SECONDS)
             oldest = started.popleft()
@@ -110,12 +114,13 @@ class Runner:
             return result
 
         try:
-            for unit in units:
-                started.append(start(unit))
-                if len(started) > (4 * cluster.threads if cluster else 2 * self.threads):
+            with cluster.losses_explained() if cluster else nullcontext():
+                for unit in units:
+                    started.append(start(unit))
+                    if len(started) > (4 * cluster.threads if cluster else 2 * self.threads):
+                        yield finish_oldest()
+                while started:
                     yield finish_oldest()
-            while started:
-                yield finish_oldest()
             report_progress(stage, total, total)
         finally:
             stopped.set()

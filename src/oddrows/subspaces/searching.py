@@ -1,9 +1,11 @@
 """Neighbourhoods in one subspace, by searching a tree."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from oddrows.subspaces.blocks import in_blocks
 from oddrows.subspaces.compiling import inner_kernel, kernel
 from oddrows.subspaces.distances import block_distances, copy_point, kth_distance, real_lanes
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
@@ -22,7 +24,7 @@ from oddrows.subspaces.vectors import (
     smaller,
 )
 
-_ENTRIES_PER_BLOCK = 2**17
+_ENTRIES_PER_CHUNK = 2**17
 
 
 def search_neighbourhoods(
@@ -30,13 +32,13 @@ def search_neighbourhoods(
 ) -> ListedNeighbourhoods:
     """Find the neighbours of the points marked ``unsettled``, and write their k-distances."""
     tree = build_tree(points, k)
-    positions = np.flatnonzero(unsettled[tree.order])
-    step = max(1, min(_ENTRIES_PER_BLOCK // (k + 1), 2**27 // len(points)))
+    step = max(1, min(_ENTRIES_PER_CHUNK // (k + 2), max(2**30 // len(points), 256)))
+    blocks = in_blocks(np.flatnonzero(unsettled[tree.order]), step)
 
-    def search(block: int) -> Lists:
-        return _search_block(tree, points, positions[block * step :][:step], k, k_distances)
+    def search(block: int) -> Iterator[Lists]:
+        return _search_block(tree, points, blocks[block], k, k_distances)
 
-    return ListedNeighbourhoods(search, -(-len(positions) // step), points.weights)
+    return ListedNeighbourhoods(search, len(blocks), points.weights, worth=1)
 
 
 class _Hits(NamedTuple):
@@ -60,7 +62,7 @@ class _Walk(NamedTuple):
 
 def _search_block(
     tree: Tree, points: Points, positions: np.ndarray, k: int, k_distances: np.ndarray
-) -> Lists:
+) -> Iterator[Lists]:
     kind = tree.values.dtype
     flat = np.empty((2, padded(len(points))), kind)
     hits = _Hits(np.empty(flat.shape[1], np.int32), *flat, *flat.reshape(2, -1, LANES))
@@ -70,17 +72,16 @@ def _search_block(
         np.empty(LANES, np.int64),
         np.empty((LANES, LANES), kind),
     )
-    starts = np.zeros(len(positions) + 1, np.int64)
-    found = Lists(
-        tree.order[positions].astype(np.int64), starts, np.empty(0, np.int32), np.empty(0, kind)
-    )
-    done = 0
-    while done < len(positions):
-        # Ties have no bound, so the kernel returns when it is short of room.
-        found.resize(2 * len(found.others) + (k + 2) * len(positions))
-        done = _search(tree, k + 1, hits, walk, positions, done, found, k_distances)
-    found.resize(starts[-1])
-    return found
+    # Ties have no bound but the number of points, so the kernel returns when it is short of room.
+    room = max(2 * _ENTRIES_PER_CHUNK, len(points))
+    while len(positions):
+        queries, starts = tree.order[positions].astype(np.int64), np.zeros(len(positions) + 1, int)
+        found = Lists(queries, starts, np.empty(room, np.int32), np.empty(room, kind))
+        done = _search(tree, k + 1, hits, walk, positions, found, k_distances)
+        found = found._replace(points=queries[:done], starts=starts[: done + 1])
+        found.trim()
+        yield found
+        positions = positions[done:]
 
 
 @kernel
@@ -90,7 +91,6 @@ def _search(
     hits: _Hits,
     walk: _Walk,
     positions: np.ndarray,
-    done: int,
     lists: Lists,
     k_distances: np.ndarray,
 ) -> int:
@@ -102,7 +102,7 @@ def _search(
     margin = 0.8 / (len(walk.own) + 1)
     largest = np.iinfo(tree.values.dtype).max
     ratio = 1.0
-    for index in range(done, len(positions)):
+    for index in range(len(positions)):
         copy_point(tree.values, positions[index], walk.own)
         leaf = positions[index] >> 5
         apart, _ = block_distances(tree.values, leaf, walk.own, tree.numbers, tree.mismatch)

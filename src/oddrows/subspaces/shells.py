@@ -1,15 +1,15 @@
 """The paper's method: many subspaces derived from one space's candidate shells, 32 at a time."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddrows.subspaces.blocks import Remembered, points_per_block
-from oddrows.subspaces.candidates import CandidateSearch
+from oddrows.subspaces.blocks import Remembered, in_blocks
+from oddrows.subspaces.candidates import Candidates, CandidateSearch
 from oddrows.subspaces.compiling import inner_kernel, kernel
 from oddrows.subspaces.density import outlier_factors
-from oddrows.subspaces.grid import MISMATCH
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points, in_lanes
 from oddrows.subspaces.vectors import (
@@ -32,30 +32,18 @@ def derive_factors(
     points: Points, subspaces: np.ndarray, search: CandidateSearch, k: int, rule: int
 ) -> Iterator[np.ndarray]:
     """LOF of shape (points, 32) for each 32 rows of ``subspaces``; spare lanes repeat the last."""
-    everyone = np.arange(len(points))
-    step = points_per_block(len(points))
-    blocks = -(-len(points) // step)
-    candidates = Remembered(lambda block: search.find(everyone[block * step :][:step]), blocks)
-    by_point = in_lanes(points.values.T, search.lane_type)
+    blocks = in_blocks(np.arange(len(points)), max(256, 2**21 // len(points)))
+    candidates = Remembered(lambda block: search.find(blocks[block]))
+    by_point = in_lanes(search.coordinates.T, search.lane_type)
     for start in range(0, len(subspaces), LANES):
-        members = in_lanes(subspaces[start : start + LANES].T, bool)[:, 0]
-        batch = _Batch(by_point, len(members), points.numbers, _lane_table(points, members, k))
+        chosen = subspaces[start : start + LANES]
+        members = in_lanes(chosen.T, bool)[:, 0]
+        table = _lane_table(points, members, k)
+        batch = _Batch(by_point, len(members), points.numbers, points.mismatch, table)
         k_distances = aligned((len(points), LANES), search.lane_type)
-
-        def narrow(block: int, batch: _Batch = batch, out: np.ndarray = k_distances) -> Lists:
-            queries, starts, others, radii = candidates[block]
-            kept = Lists(
-                queries,
-                np.empty_like(starts),
-                np.empty_like(others),
-                np.empty((len(others), LANES), search.lane_type),
-            )
-            _narrow(*batch, search.capped_weights, k + 1, starts, others, radii, *kept, out)
-            kept.resize(kept.starts[-1])
-            return kept
-
-        steps = np.where(members[points.numeric].any(axis=0), 1.0, points.mismatch)
-        listed = ListedNeighbourhoods(narrow, blocks, points.weights)
+        narrow = partial(_narrow_block, candidates, batch, search.capped_weights, k, k_distances)
+        listed = ListedNeighbourhoods(narrow, len(blocks), points.weights, worth=len(chosen))
+        steps = points.mismatch / (members * points.resolutions[:, None]).max(axis=0, initial=1)
         yield outlier_factors([listed], k_distances, points.weights, steps, rule)
 
 
@@ -63,7 +51,24 @@ class _Batch(NamedTuple):
     by_point: np.ndarray
     axes: int
     numbers: int
+    mismatch: int
     table: np.ndarray
+
+
+def _narrow_block(
+    candidates: Remembered[Candidates],
+    batch: _Batch,
+    weights: np.ndarray,
+    k: int,
+    k_distances: np.ndarray,
+    block: int,
+) -> Iterator[Lists]:
+    for queries, starts, others, radii in candidates[block]:
+        distances = np.empty((len(others), LANES), k_distances.dtype)
+        kept = Lists(queries, np.empty_like(starts), np.empty_like(others), distances)
+        _narrow(batch, weights, k + 1, starts, others, radii, *kept, k_distances)
+        kept.trim()
+        yield kept
 
 
 def _lane_table(points: Points, members: np.ndarray, k: int) -> np.ndarray:
@@ -92,22 +97,16 @@ def _count_kept_axes(members: np.ndarray, table: np.ndarray) -> None:
 
 
 @inner_kernel
-def _lane_distances(
-    by_point: np.ndarray,
-    axes: int,
-    numbers: int,
-    table: np.ndarray,
-    point: int,
-    other: int,
-) -> Any:
+def _lane_distances(batch: _Batch, point: int, other: int) -> Any:
     """The distance between two points in each lane's subspace."""
+    by_point, axes, numbers, mismatch, table = batch
     words = by_point.shape[1]
     distance = like(table, 0)
     if numbers:
         for axis in range(axes):
             word, lane = np.uint64(axis >> 5), np.uint64(axis & 31)
             term = abs(np.int64(by_point[other, word, lane]) - by_point[point, word, lane])
-            term = term if axis < numbers else MISMATCH * (term > 0)
+            term = term if axis < numbers else mismatch * (term > 0)
             distance = distance + (get(table, axis) & term)
         return distance
     for word in range(words):
@@ -121,10 +120,7 @@ def _lane_distances(
 
 @kernel
 def _narrow(
-    by_point: np.ndarray,
-    axes: int,
-    numbers: int,
-    table: np.ndarray,
+    batch: _Batch,
     weights: np.ndarray,
     wanted: int,
     candidate_starts: np.ndarray,
@@ -137,7 +133,7 @@ def _narrow(
     k_distances: np.ndarray,
 ) -> None:
     """Find each lane's k-distance by bisection, and keep the candidates within it in some lane."""
-    starts[0] = 0
+    table, starts[0] = batch.table, 0
     for index in range(len(points)):
         point, first = points[index], starts[index]
         stop = first + candidate_starts[index + 1] - candidate_starts[index]
@@ -145,7 +141,7 @@ def _narrow(
         for entry in range(first, stop):
             other = get(candidates, entry + offset)
             put(others, entry, other)
-            put(distances, entry, _lane_distances(by_point, axes, numbers, table, point, other))
+            put(distances, entry, _lane_distances(batch, point, other))
         low, high = like(table, 0), like(table, radii[index])
         stop = _keep_within(high, others, distances, first, stop)
         while bits(low < high):
@@ -157,7 +153,7 @@ def _narrow(
             enough = within >= wanted
             low, high = where(enough, low, middle + 1), where(enough, middle, high)
             # Only a long bisection repays thinning the list on the way.
-            if numbers and bits(enough):
+            if batch.numbers and bits(enough):
                 stop = _keep_within(high, others, distances, first, stop)
         put(k_distances, point, high)
         starts[index + 1] = _keep_within(high, others, distances, first, stop)

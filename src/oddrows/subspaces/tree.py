@@ -35,7 +35,7 @@ class Tree(NamedTuple):
 def build_tree(points: Points, k: int) -> Tree:
     kind = points.lane_type(k)
     order = np.arange(len(points), dtype=np.int32)
-    values = points.values.astype(kind)
+    values = points.coordinates(kind)
     # Collapsed points come sorted, which already suits categories and a single number.
     if points.numbers and len(points.spans) > 1:
         keys = np.empty(len(points), np.int64)

@@ -43,8 +43,8 @@ class Table:
 
         Where no column has exactly a name, one that differs only in case or spacing will do.
         """
-        if isinstance(columns, str | int | np.integer):
-            columns = [columns]
+        if isinstance(columns, str) or not isinstance(columns, Iterable):
+            columns = [] if columns is None else [columns]
         by_name = {name: position for position, name in enumerate(self.columns)}
         return [self._position(column, by_name) for column in columns]
 
@@ -56,6 +56,8 @@ class Table:
         return as_text(cells).fill_null("").to_list()
 
     def _position(self, column: str | int, by_name: dict[str, int]) -> int:
+        if isinstance(column, bool | np.bool_):
+            raise InputError(f"a column is given by its name or position, not by {column}")
         if isinstance(column, int | np.integer):
             if 0 <= column < len(by_name):
                 return int(column)
