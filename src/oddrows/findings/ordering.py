@@ -34,9 +34,10 @@ class Ordered:
 
     def __init__(self, values: np.ndarray, for_contexts: bool) -> None:
         present = np.isfinite(values)
-        count = np.count_nonzero(present)
+        count = int(np.count_nonzero(present))
         # Sorting is several times faster without NaN, and faster again without the order.
         values = values if count == len(values) else np.where(present, values, np.inf)
+        self._rows: np.ndarray | None
         self._rows, ordered = (
             _sorted(values, count) if for_contexts else (None, np.sort(values)[:count])
         )
