@@ -50,7 +50,7 @@ class CandidateSearch:
             for axes in (always, ~always)
         )
         self._most_dropped = subspaces.shape[1] - int(subspaces.sum(axis=1).min())
-        self.capped_weights = np.zeros(padded(len(points)), self.lane_type)
+        self.capped_weights: np.ndarray = np.zeros(padded(len(points)), self.lane_type)
         self.capped_weights[: len(points)] = np.minimum(points.weights, k + 1)
 
     def find(self, queries: np.ndarray) -> Iterator[Candidates]:

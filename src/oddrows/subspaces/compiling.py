@@ -7,7 +7,8 @@ from typing import Any
 from numba import njit
 from numba.core import event
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER_OPTIONS: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -20,7 +21,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inner_kernel(function: Callable[..., Any]) -> Any:
     """A step that only kernels call: it becomes part of them, and may take and return vectors."""
-    return njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return njit(**_OPTIONS, **_INNER_OPTIONS)(function)
 
 
 class _CompilationNotice(event.Listener):

@@ -41,10 +41,10 @@ def most_subspaces_in_memory(rows: int, columns: int) -> int:
 
 def too_many_factors(subspaces: int, rows: int, exactly: bool) -> InputError:
     return InputError(
-        f"the factors of {rows:,} rows in {'' if exactly else 'over '}{subspaces:,} subspaces, "
-        f"{8 * subspaces * rows / 1e9:,.1f} GB, do not fit in the {_free_memory() / 1e9:,.1f} GB "
-        "of memory that is free. Ask for fewer subspaces, or use local_outliers or "
-        "strongest_subspaces, which keep only what matters"
+        f"the factors of {rows:,} rows in {'' if exactly else 'over '}{subspaces:,} subspaces need "
+        f"{subspaces * (8 * rows + _BYTES_PER_GIVEN_SUBSPACE) / 1e9:,.1f} GB of memory, and the "
+        f"limit is 80% of the {_free_memory() / 1e9:,.1f} GB that is free. Ask for fewer "
+        "subspaces, or use local_outliers or strongest_subspaces, which keep only what matters"
     )
 
 

@@ -20,11 +20,11 @@ class Lists(NamedTuple):
     distances: np.ndarray
     """Per entry of ``others``, or per entry and lane; in some lanes it may be no neighbour."""
 
-    def trim(self) -> None:
-        """Shrink in place, so that the memory budget counts what is really held."""
-        entries = self.starts[-1]
-        self.others.resize(entries, refcheck=False)
-        self.distances.resize((entries, *self.distances.shape[1:]), refcheck=False)
+    def first(self, points: int) -> "Lists":
+        """The lists of the first points, in arrays of just their size."""
+        used = slice(self.starts[points])
+        entries = self.others[used].copy(), self.distances[used].copy()
+        return Lists(self.points[:points], self.starts[: points + 1], *entries)
 
 
 class ListedNeighbourhoods:

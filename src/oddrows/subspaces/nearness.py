@@ -64,4 +64,4 @@ def mean_nearest_by_cell(counts: np.ndarray, shares: Sequence[float]) -> np.ndar
     coefficients = shell_coefficients(counts.ndim, counts.ndim - 1).sum(axis=1)
     within = np.einsum("jr,j...->r...", coefficients, shared) / counts.sum()
     # Of the k nearest, the share beyond each distance; a shell of ties is spread evenly.
-    return sum(np.maximum(1 - within / share, 0) for share in shares).sum(axis=0) / len(shares)
+    return np.mean([np.maximum(1 - within / share, 0).sum(axis=0) for share in shares], axis=0)

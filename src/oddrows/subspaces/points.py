@@ -118,7 +118,7 @@ def make_space(columns: Sequence[np.ndarray]) -> Space:
         axes += [(position, *axis) for axis in candidates if axis[1].min() < axis[1].max()]
     spans = np.array([int(values.max()) + 1 for *_, values in axes], np.int64)
     rows = len(columns[0])
-    values = np.empty((len(axes), rows), narrowest(int(spans.max(initial=1)) - 1))
+    values: np.ndarray = np.empty((len(axes), rows), narrowest(int(spans.max(initial=1)) - 1))
     for target, (*_, source) in zip(values, axes, strict=True):
         target[:] = source
     resolutions = np.array([axis[1] for axis in axes], np.int64)

@@ -78,9 +78,7 @@ def _search_block(
         queries, starts = tree.order[positions].astype(np.int64), np.zeros(len(positions) + 1, int)
         found = Lists(queries, starts, np.empty(room, np.int32), np.empty(room, kind))
         done = _search(tree, k + 1, hits, walk, positions, found, k_distances)
-        found = found._replace(points=queries[:done], starts=starts[: done + 1])
-        found.trim()
-        yield found
+        yield found.first(done)
         positions = positions[done:]
 
 

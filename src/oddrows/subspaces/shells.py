@@ -67,8 +67,7 @@ def _narrow_block(
         distances = np.empty((len(others), LANES), k_distances.dtype)
         kept = Lists(queries, np.empty_like(starts), np.empty_like(others), distances)
         _narrow(batch, weights, k + 1, starts, others, radii, *kept, k_distances)
-        kept.trim()
-        yield kept
+        yield kept.first(len(queries))
 
 
 def _lane_table(points: Points, members: np.ndarray, k: int) -> np.ndarray:
@@ -80,7 +79,7 @@ def _lane_table(points: Points, members: np.ndarray, k: int) -> np.ndarray:
     kind = points.lane_type(k)
     if points.numbers:
         return -members.astype(kind)
-    whole_bytes = np.zeros((padded(len(members)), LANES), kind)
+    whole_bytes: np.ndarray = np.zeros((padded(len(members)), LANES), kind)
     whole_bytes[: len(members)] = members
     table = aligned((len(whole_bytes) // 8 * _BYTE_VALUES, LANES), kind)
     _count_kept_axes(whole_bytes, table)
@@ -104,8 +103,8 @@ def _lane_distances(batch: _Batch, point: int, other: int) -> Any:
     distance = like(table, 0)
     if numbers:
         for axis in range(axes):
-            word, lane = np.uint64(axis >> 5), np.uint64(axis & 31)
-            term = abs(np.int64(by_point[other, word, lane]) - by_point[point, word, lane])
+            part, lane = np.uint64(axis >> 5), np.uint64(axis & 31)
+            term = abs(np.int64(by_point[other, part, lane]) - by_point[point, part, lane])
             term = term if axis < numbers else mismatch * (term > 0)
             distance = distance + (get(table, axis) & term)
         return distance

@@ -42,7 +42,7 @@ def build_tree(points: Points, k: int) -> Tree:
         _order_by_halving(values, points.spans, points.numeric, points.mismatch, k, order, keys)
         values = values.take(order, axis=1)
     leaves = low = high = in_lanes(values, kind)
-    lows, highs, children = [], [], []
+    lows, highs, children = [], [], list[int]()
     while not children or children[-1] > LANES:
         children.append(low.shape[1])
         low, high = in_lanes(low.min(axis=2), kind), in_lanes(high.max(axis=2), kind)
