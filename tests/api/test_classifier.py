@@ -108,12 +108,14 @@ def test_row_order_threads_batch_and_frame_kind_change_nothing(model):
 @pytest.mark.parametrize("recipe", ["default", "paper"])
 def test_a_loaded_model_judges_the_same(recipe, tmp_path):
     labels = np.where(IS_FRAUD, "fraud", "ok").astype(object)
-    fitted = GPLVMSVC(recipe=recipe, max_components=2).fit(FRAME[:60], labels[:60])
+    fitted = GPLVMSVC(recipe=recipe, max_components=2, types={2: "category"})
+    fitted.fit(FRAME[:60], labels[:60])
     oddrows.save(fitted, tmp_path / "model")
     loaded = oddrows.load(tmp_path / "model")
     assert loaded.judge(NEW).equals(fitted.judge(NEW))
     assert loaded.predict(NEW).tolist() == fitted.predict(NEW).tolist()
     assert (loaded.history_, loaded.recipe) == (fitted.history_, recipe)
+    assert loaded.types == {"items": "category"}
 
 
 def test_parts_that_do_not_fit_together_are_refused(model):
@@ -122,6 +124,7 @@ def test_parts_that_do_not_fit_together_are_refused(model):
     for whole, damage in [
         (detector, {"usual": detector.usual[1:]}),
         (detector, {"usual": detector.usual[::-1]}),
+        (detector, {"among_outliers": detector.usual[::-1]}),
         (detector.novelty, {"cut": 0.0}),
         (inner, {"metric": np.eye(9)}),
         (inner, {"emphasis": replace(inner.emphasis, kept=inner.emphasis.kept + 99)}),
@@ -150,9 +153,33 @@ def test_the_search_stops_at_a_win_and_otherwise_says_that_it_kept_the_best(mode
         s.q: s.performance.f1 + s.performance.average_precision for s in fitted.history_.steps
     }
     assert list(merits) == [2, 3] and not fitted.history_.won
-    assert fitted.n_components_ == max(merits, key=merits.get)
+    assert fitted.n_components_ == (2 if merits[2] >= merits[3] + 0.01 else 3)
     assert any("No q up to 3" in note for note in fitted.notes_)
     assert fitted.latent_points(data).shape == (400, fitted.n_components_)
+
+
+def test_only_two_qs_are_tried_where_the_columns_say_nothing(monkeypatch):
+    monkeypatch.setattr("oddrows.latent.search._beats", lambda *_: False)
+    data = np.random.default_rng(0).normal(size=(600, 3))
+    history = GPLVMSVC(max_components=4).fit(data, np.arange(600) < 200).history_
+    assert [step.q for step in history.steps] == [2, 4]
+
+
+def test_an_exact_amount_that_outliers_repeat_is_told_from_those_around_it():
+    rng, is_outlier = np.random.default_rng(0), np.arange(1000) % 20 == 0
+    amounts = np.where(is_outlier, 19.99, rng.normal(20, 5, 1000).round(2))
+    frame = pl.DataFrame({"amount": amounts, "noise": rng.normal(size=1000)})
+    fitted = GPLVMSVC().fit(frame, is_outlier)
+    verdicts = fitted.judge(pl.DataFrame({"amount": [19.99, 19.98, 20.0], "noise": 0.0}))
+    assert verdicts["flagged"].to_list() == [True, False, False]
+    assert "amount = 19.99 (this exact value recurs among" in verdicts["reason"][0]
+
+
+def test_values_in_a_range_that_is_all_outliers_are_not_singled_out():
+    values = np.repeat(np.arange(100.0), 5)
+    fitted = GPLVMSVC().fit(np.column_stack([values, np.arange(500) % 7]), values >= 80)
+    suspects = fitted._stored().detector.classifier.features.codings[0].suspects
+    assert not any(value > 82 for value in suspects)
 
 
 def test_a_long_table_is_sampled_near_the_boundary():
@@ -225,6 +252,8 @@ def test_degenerate_tables_give_finite_scores(data, recipe):
         ({"normal": "fine"}, IS_FRAUD, "no row has the normal label 'fine'"),
         ({"recipe": "best"}, IS_FRAUD, "unknown recipe"),
         ({"max_components": 1}, IS_FRAUD, "largest q"),
+        ({"max_components": 3.0}, IS_FRAUD, "whole number"),
+        ({"false_alarm_rate": "1%"}, IS_FRAUD, "false-alarm rate"),
         ({"false_alarm_rate": 5}, IS_FRAUD, "false-alarm rate"),
     ],
 )

@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import oddrows
-from oddrows import GPLVM
+from oddrows import GPLVM, InputError
 from oddrows.latent import gplvm
 
 CONSTRAINTS = pytest.mark.parametrize("constraint", ["mlp", "kernel", None])
@@ -91,3 +91,8 @@ def test_oil_flow_separates_in_two_dimensions(data_dir):
     points = GPLVM(back_constraint=None).fit_transform(table[:, :-1])
     nearest = KDTree(points).query(points, k=2)[1][:, 1]
     assert (table[nearest, -1] != table[:, -1]).sum() <= 10
+
+
+def test_numbers_whose_sum_would_overflow_are_refused():
+    with pytest.raises(InputError, match="rescale"):
+        GPLVM().fit(np.full((30, 2), 1e308))

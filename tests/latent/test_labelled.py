@@ -6,7 +6,13 @@ from sklearn.metrics import average_precision_score, confusion_matrix, f1_score
 from sklearn.svm import SVC
 
 from oddrows.latent.labelled import collapse
-from oddrows.latent.performance import best_cut, measure, plausible_range
+from oddrows.latent.performance import (
+    Performance,
+    best_cut,
+    measure,
+    plausible_range,
+    weighted_range,
+)
 from oddrows.latent.svm import SvmSettings, validate_svm
 from oddrows.tables.schema import Column, Encoded, Schema
 
@@ -60,6 +66,18 @@ def test_figures_equal_scikit_learn_on_the_rows_written_out(rows):
 
 def test_wilson_interval():
     assert plausible_range(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+
+
+def test_copies_of_rows_do_not_narrow_the_interval():
+    assert weighted_range(0.8, np.full(10, 50.0)) == pytest.approx(plausible_range(8, 10))
+
+
+@pytest.mark.parametrize(
+    ("outliers", "precision", "expected"),
+    [(10, 0.12, True), (10, 0.2, False), (50, 0.53, True), (50, 0.7, False)],
+)
+def test_what_counts_as_guessing(outliers, precision, expected):
+    assert Performance(0, outliers, 0, 100 - outliers, precision).is_like_guessing == expected
 
 
 def test_the_svm_from_arrays_equals_libsvm_with_its_defaults():

@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 from oddrows.latent.features import NumberCoding
-from oddrows.latent.reasons import describe_cell, responsible, usual_values
+from oddrows.latent.reasons import (
+    against_both,
+    against_normal,
+    describe_cell,
+    responsible,
+    usual_values,
+)
 from oddrows.tables.schema import UNSEEN, Column
 
 AGE = Column("age", "number")
@@ -24,7 +30,7 @@ PET = Column("pet", "category", ("", "cat", "dog", "owl", "yak"))
 )
 def test_numbers(text, value, expected, phrase):
     usual = usual_values(AGE, np.arange(1.0, 101), np.ones(100))
-    assert describe_cell(AGE, usual, text, value, expected) == phrase
+    assert describe_cell(AGE, text, value, against_normal(AGE, usual, value, expected)) == phrase
 
 
 @pytest.mark.parametrize(
@@ -39,7 +45,29 @@ def test_numbers(text, value, expected, phrase):
 )
 def test_categories(text, value, expected, phrase):
     usual = usual_values(PET, np.array([1, 2, 3]), np.array([750.0, 248, 2]))
-    assert describe_cell(PET, usual, text, value, expected) == phrase
+    assert describe_cell(PET, text, value, against_normal(PET, usual, value, expected)) == phrase
+
+
+@pytest.mark.parametrize(
+    ("outliers", "value", "phrase"),
+    [
+        ([48, 49, 53], 49, "normal rows: typically 50; known outliers: mostly 48 to 53"),
+        ([48, 49, 53], 70, "normal rows: typically 50"),
+        ([2, 50, 99], 70, "normal rows: typically 50"),
+        ([np.nan] * 3, 0, "normal rows: mostly 5 to 95"),
+        ([200, 300, 400], 300, "normal rows: at most 100"),
+    ],
+)
+def test_the_known_outliers_range_is_given_only_where_it_tells(outliers, value, phrase):
+    normal = usual_values(AGE, np.arange(101.0), np.ones(101))
+    known = usual_values(AGE, np.array(outliers, float), np.ones(3))
+    assert against_both(AGE, normal, known, value) == phrase
+
+
+def test_a_category_gets_its_share_of_known_outliers_only_if_that_is_higher():
+    normal, known = (usual_values(PET, np.array([1, 2]), np.array(n)) for n in ([3, 1], [1, 1]))
+    assert against_both(PET, normal, known, 1) == "as in 75% of normal rows"
+    assert against_both(PET, normal, known, 2).endswith("rows and 50% of known outliers")
 
 
 def test_only_columns_near_the_strongest_are_named():

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from oddrows.api.estimating import (
+    has_names,
+    note_columns,
+    table_to_fit,
+    table_to_judge,
+)
 from oddrows.errors import InputError
 from oddrows.latent.arrays import generator, storable_seed
 from oddrows.latent.detector import FALSE_ALARM_RATE, Detector, Options, fit_detector
@@ -35,11 +39,14 @@ class StoredClassifier:
     columns: tuple[str, ...]
     """All those of the fitted table, so that an array's can be matched by position."""
     is_named: bool
+    types: dict[str, str]
     random_state: int | None
 
     def __post_init__(self) -> None:
         if self.classes.shape != (2,) or self.outlier_class not in (0, 1):
             raise ValueError("a classifier does not have two classes")
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("two columns have the same name")
 
 
 class GPLVMSVC(ClassifierMixin, BaseEstimator):
@@ -112,7 +119,7 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to a table and one label of two kinds per row."""
         options = Options(self.recipe, self.max_components, self.false_alarm_rate)
-        table, is_named = self._table(X, reset=True), _has_names(X)
+        table, is_named = table_to_fit(self, X), has_names(X)
         classes, outlier_class, is_outlier = _two_classes(y, self.normal)
         check_consistent_length(range(len(table)), is_outlier)
         encoded = encode(
@@ -127,8 +134,9 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
         )
         report_progress("Training", 1, 1)
         seed, columns = storable_seed(self.random_state), tuple(table.columns)
+        types = kinds_by_name(table, self.types)
         return self._adopt(
-            StoredClassifier(detector, classes, outlier_class, columns, is_named, seed)
+            StoredClassifier(detector, classes, outlier_class, columns, is_named, types, seed)
         )
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -172,13 +180,6 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
         columns = self._read(data)[1].values
         return self._model.detector.classifier.scores(columns, n_jobs=self.n_jobs)
 
-    def _table(self, data: Any, *, reset: bool) -> Table:
-        if _has_names(data):
-            return as_table(data)
-        if isinstance(data, list | tuple):  # As objects, so that numbers do not become text.
-            data = np.array(data, dtype=object)
-        return as_table(validate_data(self, data, dtype=None, ensure_all_finite=False, reset=reset))
-
     def _types(self, table: Table, is_named: bool) -> dict[Any, str]:
         """An array's numbers are numbers, even where they look like codes or never vary."""
         numeric = [name for name, dtype in table.cells.schema.items() if dtype.is_numeric()]
@@ -186,10 +187,7 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
 
     def _read(self, data: Any) -> tuple[Table, Encoded]:
         check_is_fitted(self)
-        table, fitted = self._table(data, reset=False), self._model
-        if not (_has_names(data) and fitted.is_named) and len(table.columns) == len(fitted.columns):
-            cells = pl.DataFrame(dict(zip(fitted.columns, table.cells, strict=True)))
-            table = Table(cells, table.lines, table.source)
+        table = table_to_judge(self, data, self._model.columns, self._model.is_named)
         return table, encode_like(table, self.schema_)
 
     def _adopt(self, model: StoredClassifier) -> Self:
@@ -200,9 +198,7 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
         self.history_ = model.detector.history
         self.n_components_ = model.detector.history.chosen
         self.notes_ = model.detector.notes
-        self.n_features_in_ = len(model.columns)
-        if model.is_named:
-            self.feature_names_in_ = np.array(model.columns, dtype=object)
+        note_columns(self, model.columns, model.is_named)
         return self
 
     def _stored(self) -> StoredClassifier:
@@ -216,14 +212,17 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
             **vars(stored.detector.options),
             normal=stored.classes.tolist()[1 - stored.outlier_class],
             ignore=tuple(name for name in stored.columns if left_out.get(name) == "ignored"),
+            types=stored.types or None,
             id_column=stored.detector.schema.id_column,
             random_state=stored.random_state,
         )._adopt(stored)
 
 
-def _has_names(data: Any) -> bool:
-    # A path counts, so that it gets the advice to read it first.
-    return hasattr(data, "columns") or (isinstance(data, Mapping | str) and not issparse(data))
+def kinds_by_name(table: Table, types: Mapping[Any, str] | None) -> dict[str, str]:
+    """``types`` as a file can hold it."""
+    given = types or {}
+    names = (table.columns[position] for position in table.positions(list(given)))
+    return dict(zip(names, given.values(), strict=True))
 
 
 def _two_classes(y: Any, normal: Any) -> tuple[np.ndarray, int, np.ndarray]:
@@ -232,7 +231,7 @@ def _two_classes(y: Any, normal: Any) -> tuple[np.ndarray, int, np.ndarray]:
         raise InputError("GPLVMSVC requires y to be passed, but the target y is None")
     labels = column_or_1d(y, warn=True)
     if labels.dtype.kind in "fO" and (missing := as_table(labels[:, None]).text(0).count("")):
-        raise InputError(f"{missing:,} labels are missing: leave those rows out")
+        raise InputError(f"labels are missing in {missing:,} of the rows: leave those out")
     if labels.dtype == object:
         labels = np.array(labels.tolist())
     check_classification_targets(labels)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddrows.api.classifier import GPLVMSVC, StoredClassifier
+from oddrows.api.classifier import GPLVMSVC, StoredClassifier, kinds_by_name
 from oddrows.errors import InputError
 from oddrows.latent.detector import Options
 from oddrows.latent.evaluation import evaluate_and_fit
@@ -23,8 +23,6 @@ from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
 
-_LEAST_GAIN = 0.5
-
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
@@ -32,6 +30,7 @@ class TrainingData:
 
     table: Table
     label: str
+    types: dict[str, str]
     encoded: Encoded
     is_outlier: np.ndarray
     normal_values: dict[str, int]
@@ -76,8 +75,9 @@ def training_data(
     encoded = encode(table, ignore=[*ignore, label], types=types, id_column=id_column)
     left_out = {**encoded.schema.left_out, label: "the label"}
     encoded = replace(encoded, schema=replace(encoded.schema, left_out=left_out))
+    kinds = kinds_by_name(table, types)
     return TrainingData(
-        table, label, encoded, is_outlier, normal_values, outlier_values, tuple(notes)
+        table, label, kinds, encoded, is_outlier, normal_values, outlier_values, tuple(notes)
     )
 
 
@@ -100,7 +100,7 @@ def train(
         notes=(*data.notes, *_cautions(labelled, held_out.classifier, data.label), *detector.notes),
     )
     columns = tuple(name for name in data.table.columns if name != data.label)
-    stored = StoredClassifier(detector, np.array([False, True]), 1, columns, True, seed)
+    stored = StoredClassifier(detector, np.array([False, True]), 1, columns, True, data.types, seed)
     return GPLVMSVC._restore(stored), summary
 
 
@@ -116,11 +116,10 @@ def _cautions(labelled: Labelled, result: Performance, label: str) -> list[str]:
     notes = []
     if conflicts := len(labelled) - len(np.unique(labelled.groups)):
         notes.append(f"Rows that occur both as normal and as outliers: {conflicts:,}.")
-    chance = result.outliers / (result.outliers + result.normal_rows)
-    if result.average_precision < chance + _LEAST_GAIN * min(chance, 1 - chance):
+    if result.is_like_guessing:
         notes.append(
             "The classifier is hardly better than guessing, whose average precision is "
-            f"{chance:.3f}: these columns say little about {label}."
+            f"{result.chance:.3f}: these columns say little about {label}."
         )
     return notes
 

@@ -3,7 +3,7 @@
 import textwrap
 
 from oddrows.cli.console import printable, show
-from oddrows.latent.performance import Performance, plausible_range
+from oddrows.latent.performance import Performance
 from oddrows.latent.summary import TrainingSummary
 from oddrows.tables.wording import listed
 
@@ -41,7 +41,7 @@ def _show_held_out(summary: TrainingSummary) -> None:
     _row("GPLVM + SVM", held_out.classifier)
     _row("novelty alone", held_out.novelty)
     _row("either, as oddrows score flags", held_out.either)
-    low, high = plausible_range(either.caught, either.outliers)
+    low, high = held_out.caught_range
     show()
     _paragraph(
         f"It caught {either.caught:,.0f} of {either.outliers:,.0f} held-out outliers (TPR; "

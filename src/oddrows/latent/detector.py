@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -29,9 +30,10 @@ class Options:
     def __post_init__(self) -> None:
         if self.recipe not in RECIPES:
             raise InputError(f"unknown recipe {self.recipe!r}; choose from {listed(RECIPES)}")
-        if self.max_components not in (None, *range(2, MOST_DIMENSIONS + 1)):
+        most = self.max_components
+        if most is not None and not (isinstance(most, Integral) and 2 <= most <= MOST_DIMENSIONS):
             raise InputError(f"the largest q must be a whole number from 2 to {MOST_DIMENSIONS}")
-        if not 0 < self.false_alarm_rate < 1:
+        if not (isinstance(self.false_alarm_rate, Real) and 0 < self.false_alarm_rate < 1):
             raise InputError("the false-alarm rate must be above 0 and below 1")
 
 
@@ -43,21 +45,24 @@ class Detector:
     novelty: Novelty
     usual: tuple[Usual, ...]
     """Per column, what normal rows have."""
+    among_outliers: tuple[Usual, ...]
+    """And what the known outliers have."""
     history: History
     notes: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        codings = self.classifier.features.codings, self.novelty.features.codings
-        if not all(map(_agree, self.schema.columns, self.usual, self.novelty.features.codings)) or {
-            len(part) for part in (self.usual, *codings)
-        } != {len(self.schema.columns)}:
+        columns, codings = self.schema.columns, self.novelty.features.codings
+        described = self.usual, self.among_outliers
+        lengths = {len(part) for part in (*described, codings, self.classifier.features.codings)}
+        agree = (all(map(_agree, columns, usual, codings)) for usual in described)
+        if lengths != {len(columns)} or not all(agree):
             raise ValueError("the parts of a detector describe different columns")
 
 
 def _agree(column: Column, usual: Usual, coding: object) -> bool:
     if isinstance(usual, UsualCategory) and isinstance(coding, CategoryCoding):
         known = all(UNSEEN < level < len(column.labels) for level in coding.levels)
-        return known and len(usual.shares) == len(column.labels) > 0
+        return column.kind == "category" and known and len(usual.shares) == len(column.labels) > 0
     is_category = isinstance(usual, UsualCategory) or isinstance(coding, CategoryCoding)
     return not is_category and column.kind != "category"
 
@@ -79,13 +84,17 @@ def fit_detector(
         features = scales_from(labelled, rng)
         novelty = fit_novelty(normal, features, options.false_alarm_rate, rng, n_jobs)
         found = search(labelled, recipe, rng, n_jobs, on_progress)
-    usual = tuple(
-        usual_values(column, values[normal.rows], normal.counts)
-        for column, values in zip(encoded.schema.columns, encoded.values, strict=True)
-    )
+    usual = _describe(normal), _describe(labelled.take(labelled.is_outlier))
     notes = (*_unreadable_notes(encoded), *found.notes, *_rate_notes(novelty, options))
-    parts = encoded.schema, found.classifier, novelty, usual, found.history, notes
+    parts = encoded.schema, found.classifier, novelty, *usual, found.history, notes
     return Detector(options, *parts), found
+
+
+def _describe(part: Labelled) -> tuple[Usual, ...]:
+    return tuple(
+        usual_values(column, values[part.rows], part.counts)
+        for column, values in zip(part.encoded.schema.columns, part.encoded.values, strict=True)
+    )
 
 
 def _unreadable_notes(encoded: Encoded) -> list[str]:

@@ -9,7 +9,7 @@ from oddrows.errors import InputError
 from oddrows.latent.classifier import Classifier
 from oddrows.latent.detector import Detector, Options, fit_detector
 from oddrows.latent.labelled import Labelled
-from oddrows.latent.performance import measure
+from oddrows.latent.performance import measure, weighted_range
 from oddrows.latent.recipes import RECIPES
 from oddrows.latent.search import Search
 from oddrows.latent.summary import Curve, HeldOut, Picture
@@ -52,11 +52,14 @@ def evaluate_and_fit(
     judged = labelled.take(folds < refits)
     truth = judged.is_outlier, judged.counts
     ours, plain, novelty = scores[:, folds < refits]
+    either = measure(np.maximum(ours, novelty), *truth)
     held_out = HeldOut(
         classifier=measure(ours, *truth),
         plain=measure(plain, *truth),
         novelty=measure(novelty, *truth),
-        either=measure(np.maximum(ours, novelty), *truth),
+        either=either,
+        caught_range=weighted_range(either.tpr, judged.counts[judged.is_outlier]),
+        alarm_range=weighted_range(either.fpr, judged.counts[~judged.is_outlier]),
         classifier_curve=_curve(ours, judged),
         plain_curve=_curve(plain, judged),
         picture=picture(searches[0].flat, labelled.take(folds == 0), rng),

@@ -1,7 +1,7 @@
 """Typed columns as numbers on one scale, whatever their units."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,19 +17,23 @@ _MOST_LEVELS = 50
 _FEWEST_LEVELS = 4
 _LEVELS_IN_ALL = 1000
 _SUSPECT_CHANCE = 1e-3
+_NEIGHBOURS = 5
+_PRIOR_ROWS = 3
 _LARGEST = 1e100
 
 
 @dataclass(frozen=True)
 class NumberCoding:
-    """Two features: the signed logarithm of the distance from the median, in units of the typical
-    such distance, and whether the cell is missing."""
+    """The signed logarithm of the distance from the median, in units of the typical such distance;
+    whether the cell is missing; and whether it is one of the ``suspects``, if there are any."""
 
     median: float
     spread: float
     lowest: float
     highest: float
     """Values are clipped to these. Dates are, or every future one would be a novelty."""
+    suspects: tuple[float, ...] = ()
+    """Exact values that are rich in outliers."""
 
     def __post_init__(self) -> None:
         ordered = -_LARGEST <= self.lowest <= self.median <= self.highest <= _LARGEST
@@ -38,13 +42,15 @@ class NumberCoding:
 
     @property
     def width(self) -> int:
-        return 2
+        return 2 + bool(self.suspects)
 
     def fill(self, values: np.ndarray, out: np.ndarray) -> None:
         distance = (values.clip(self.lowest, self.highest) - self.median) / self.spread
         np.copysign(np.log(np.abs(distance) + 1), distance, out=out[0])
         out[1] = missing = np.isnan(values)
         out[0, missing] = 0
+        if self.suspects:
+            out[2] = np.isin(values, self.suspects)
 
     def read(self, features: np.ndarray) -> np.ndarray:
         """The values that features stand for."""
@@ -158,6 +164,23 @@ def fit_features(encoded: Encoded, rows: np.ndarray, is_outlier: np.ndarray) -> 
     )
 
 
+def with_suspect_numbers(
+    features: Features, encoded: Encoded, rows: np.ndarray, is_outlier: np.ndarray
+) -> Features:
+    """Outliers often repeat one exact amount or size, which a smooth kernel cannot tell from the
+    values around it. Dates are left alone, since they do not come back."""
+    return Features(
+        tuple(
+            replace(coding, suspects=_suspect_numbers(values[rows], is_outlier))
+            if column.kind == "number" and isinstance(coding, NumberCoding)
+            else coding
+            for coding, column, values in zip(
+                features.codings, encoded.schema.columns, encoded.values, strict=True
+            )
+        )
+    )
+
+
 def fit_raw_features(encoded: Encoded, rows: np.ndarray) -> Features:
     medians = (float(np.median(present(values[rows]))) for values in encoded.values)
     return Features(tuple(map(RawCoding, medians)))
@@ -183,6 +206,27 @@ def _category_coding(codes: np.ndarray, is_outlier: np.ndarray, most: int) -> Ca
     counts = np.bincount(codes)
     common, rare = np.split(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)], [most])
     outliers = np.bincount(codes[is_outlier], minlength=len(counts))
-    chance = bdtrc(outliers[rare] - 1, counts[rare], is_outlier.mean())
-    suspects = rare[(chance < _SUSPECT_CHANCE) & (outliers[rare] > 1)]
+    suspects = rare[_is_rich(outliers[rare], counts[rare], is_outlier.mean())]
     return CategoryCoding(tuple(common.tolist()), tuple(suspects.tolist()))
+
+
+def _suspect_numbers(values: np.ndarray, is_outlier: np.ndarray) -> tuple[float, ...]:
+    """The values that are richer in outliers than both the column and their neighbours in it."""
+    is_present = ~np.isnan(values)
+    if not is_present.any():
+        return ()
+    distinct, codes, counts = np.unique(values[is_present], return_inverse=True, return_counts=True)
+    outliers = np.bincount(codes[is_outlier[is_present]], minlength=len(counts))
+
+    def nearby(per_value: np.ndarray) -> np.ndarray:
+        window = np.ones(2 * _NEIGHBOURS + 1)
+        return np.convolve(per_value, window)[_NEIGHBOURS:-_NEIGHBOURS] - per_value
+
+    overall = outliers.sum() / counts.sum()
+    local = (nearby(outliers) + _PRIOR_ROWS * overall) / (nearby(counts) + _PRIOR_ROWS)
+    return tuple(distinct[_is_rich(outliers, counts, np.maximum(local, overall))].tolist())
+
+
+def _is_rich(outliers: np.ndarray, counts: np.ndarray, share: np.ndarray | float) -> np.ndarray:
+    """Whether chance hardly gives so many outliers, where ``share`` of the rows are outliers."""
+    return (bdtrc(outliers - 1, counts, share) < _SUSPECT_CHANCE) & (outliers > 1)

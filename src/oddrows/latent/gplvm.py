@@ -22,6 +22,7 @@ from oddrows.tables.encoding import encode
 from oddrows.tables.table import Table
 
 _STAGE = "Fitting the GPLVM"
+_LARGEST = 1e290
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +117,8 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Fit to a table of finite numbers."""
         self._validate_params()
         data = validate_data(self, _numbers(X), dtype=np.float64)
+        if max(data.max(), -data.min()) > _LARGEST:
+            raise InputError(f"a GPLVM takes numbers up to {_LARGEST:g} in size: rescale the table")
         rng = generator(self.random_state)
         settings = Settings(
             self.n_inducing, self.max_iter, self.back_constraint, self.approximation, self.optimizer

@@ -7,6 +7,7 @@ from sklearn.metrics import precision_recall_curve
 
 # Where scores say little, F1 is highest if every row is flagged, which helps nobody.
 _FLOOD = 2
+_LEAST_GAIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,16 @@ class Performance:
         return self.caught + self.false_alarms > _FLOOD * self.outliers
 
     @property
+    def chance(self) -> float:
+        """The average precision of guessing."""
+        return _share(self.outliers, self.outliers + self.normal_rows)
+
+    @property
+    def is_like_guessing(self) -> bool:
+        """Whether the gain over chance is slight. The commoner the outliers, the less there is."""
+        return self.average_precision < self.chance * (1 + _LEAST_GAIN * (1 - self.chance) ** 2)
+
+    @property
     def f1(self) -> float:
         return _share(2 * self.caught, 2 * self.caught + self.missed + self.false_alarms)
 
@@ -84,6 +95,12 @@ def plausible_range(hits: float, total: float) -> tuple[float, float]:
     half = np.sqrt(z_squared * (hits * (1 - _share(hits, total)) + z_squared / 4))
     low, high = np.array([middle - half, middle + half]) / (total + z_squared)
     return max(float(low), 0.0), min(float(high), 1.0)
+
+
+def weighted_range(share: float, counts: np.ndarray) -> tuple[float, float]:
+    """The same for a share of rows that come in copies, by Kish's effective number of them."""
+    independent = _share(counts.sum() ** 2, counts @ counts)
+    return plausible_range(share * independent, independent)
 
 
 def _share(part: float, whole: float) -> float:

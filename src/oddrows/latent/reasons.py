@@ -17,7 +17,7 @@ _SHARE_WORTH_NAMING = 0.3
 
 @dataclass(frozen=True)
 class UsualNumber:
-    """A number or date among normal rows. Nine in ten are from ``low`` to ``high``."""
+    """A number or date in one class of rows. Nine in ten are from ``low`` to ``high``."""
 
     lowest: float
     low: float
@@ -48,6 +48,19 @@ class UsualNumber:
         low, high = format_value(column, self.low), format_value(column, self.high)
         return f"normal rows: mostly {low} to {high}"
 
+    def likeness(self, column: Column, value: float, normal: "UsualNumber") -> str:
+        """A clause on what these rows, the known outliers, share with a value; empty if nothing."""
+        if math.isnan(value):
+            return _share_of_outliers(self.missing_share, normal.missing_share)
+        is_shared = self.missing_share <= 0.5 and self.low <= value <= self.high
+        is_apart = not self.low <= normal.typical <= self.high
+        is_narrow = self.high - self.low < (normal.high - normal.low) / 2
+        # A value past all normal rows speaks for itself.
+        if not (is_shared and (is_apart or is_narrow) and normal.lowest <= value <= normal.highest):
+            return ""
+        low, high = format_value(column, self.low), format_value(column, self.high)
+        return f"; known outliers: mostly {low}" + (f" to {high}" if low != high else "")
+
     def _rounded(self, expected: float, value: float) -> float:
         """An estimate, to the digits that tell it from ``value``."""
         digits = 1 - math.floor(math.log10(abs(expected - value) or 1))
@@ -58,7 +71,7 @@ class UsualNumber:
 @dataclass(frozen=True, eq=False)
 class UsualCategory:
     shares: np.ndarray
-    """Of normal rows, per category."""
+    """Of the rows of one class, per category."""
 
     def __post_init__(self) -> None:
         require_shape(self.shares, None)
@@ -74,12 +87,18 @@ class UsualCategory:
             return _share_of_normal_rows(self.shares[value])
         return f"similar normal rows: {shortened(column.labels[expected]) or 'missing'}"
 
+    def likeness(self, column: Column, value: int, normal: "UsualCategory") -> str:
+        """As for a number."""
+        if value == UNSEEN:
+            return ""
+        return _share_of_outliers(self.shares[value], normal.shares[value])
+
 
 Usual = UsualNumber | UsualCategory
 
 
 def usual_values(column: Column, values: np.ndarray, counts: np.ndarray) -> Usual:
-    """Describe a column from the normal rows' different entries."""
+    """Describe a column from one class's different entries."""
     if column.kind == "category":
         return UsualCategory(np.bincount(values, counts, len(column.labels)) / counts.sum())
     missing = np.isnan(values)
@@ -101,14 +120,29 @@ def responsible(contributions: np.ndarray) -> list[list[int]]:
     return [columns[:count] for columns, count in zip(order.tolist(), counts, strict=True)]
 
 
-def describe_cell(column: Column, usual: Usual, text: str, value: float, expected: object) -> str:
-    """The cell as written, and what normal rows have instead."""
-    comparison = usual.compare(column, value, expected)  # type: ignore[arg-type]
+def against_normal(column: Column, usual: Usual, value: float, expected: object) -> str:
+    """What normal rows have instead."""
+    return usual.compare(column, value, expected)  # type: ignore[arg-type]
+
+
+def against_both(column: Column, usual: Usual, outliers: Usual, value: float) -> str:
+    """The same, and what the known outliers have, where that helps to see the likeness."""
+    likeness = outliers.likeness(column, value, usual)  # type: ignore[arg-type]
+    return against_normal(column, usual, value, None) + likeness
+
+
+def describe_cell(column: Column, text: str, value: float, comparison: str) -> str:
+    """The cell as written, with a comparison."""
     if not text.strip():
         return f"{column.name} is missing ({comparison})"
     if math.isnan(value):
         comparison = f"read as missing, {comparison}"
     return f"{column.name} = {shortened(text.strip())} ({comparison})"
+
+
+def _share_of_outliers(share: float, among_normal: float) -> str:
+    is_telling = 0 < among_normal < share >= 0.01
+    return f" and {math.floor(100 * share)}% of known outliers" if is_telling else ""
 
 
 def _share_of_normal_rows(share: float) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.latent.arrays import sample
 from oddrows.latent.constraints import KernelShape
 from oddrows.latent.emphasis import Emphasis, fit_emphasis, no_emphasis
-from oddrows.latent.features import Features, fit_features, fit_raw_features
+from oddrows.latent.features import Features, fit_features, fit_raw_features, with_suspect_numbers
 from oddrows.latent.fitting import Settings
 from oddrows.latent.labelled import Labelled
 from oddrows.latent.performance import Performance
@@ -52,7 +52,10 @@ class Recipe:
     most_dimensions: int
     merits: Callable[[Performance], tuple[float, ...]]
     margin: float
-    """A q wins if no merit is below the plain SVM's, and their sum is above it by this much."""
+    """A q wins if no merit is below the plain SVM's, and their sum is above it by this much.
+    Less of a difference is taken for noise."""
+    hurries: bool
+    """Whether only the least and greatest q are tried where the columns say next to nothing."""
     rescales: bool
     """Whether latent space is stretched so that its distances resemble those between rows."""
     held_out_folds: int
@@ -68,6 +71,7 @@ def scales_from(labelled: Labelled, rng: np.random.Generator) -> Features:
 def _prepare(labelled: Labelled, rng: np.random.Generator, n_jobs: int | None) -> Prepared:
     features, columns = scales_from(labelled, rng), labelled.encoded.values
     working = labelled.sample_of_each(labelled.is_outlier, _ROWS_PER_CLASS, rng)
+    features = with_suspect_numbers(features, working.encoded, working.rows, working.is_outlier)
     sampled = features(columns, working.rows)
     emphasis = fit_emphasis(sampled, working.is_outlier, int(rng.integers(2**31)))
     notes = []
@@ -110,8 +114,8 @@ RECIPES: dict[str, Recipe] = {
         prepare=_prepare,
         gplvm=Settings(n_inducing=50, max_iter=25, back_constraint="kernel", kernel=_SMOOTH),
         svms=(
-            SvmSettings(penalty=4.0, sharpness=0.5),
-            SvmSettings(penalty=4.0, sharpness=2.0),
+            SvmSettings(penalty=4.0, sharpness=0.5, outlier_weight=2.0),
+            SvmSettings(penalty=4.0, sharpness=2.0, outlier_weight=2.0),
             SvmSettings(penalty=1.0, sharpness=0.5, balanced=True),
             SvmSettings(penalty=1.0, sharpness=0.05, balanced=True),
         ),
@@ -120,6 +124,7 @@ RECIPES: dict[str, Recipe] = {
         most_dimensions=16,
         merits=lambda performance: (performance.f1, performance.average_precision),
         margin=0.01,
+        hurries=True,
         rescales=True,
         held_out_folds=5,
     ),
@@ -132,6 +137,7 @@ RECIPES: dict[str, Recipe] = {
         most_dimensions=7,
         merits=lambda performance: (performance.accuracy,),
         margin=0.0,
+        hurries=False,
         rescales=False,
         held_out_folds=1,
     ),

@@ -68,6 +68,9 @@ def search(
     svm, baseline = _best_plain_svm(recipe, lambda settings: validate(data, settings))
     most = min(recipe.most_dimensions, max(data.shape[1], 2))
     ladder = [*(q for q in recipe.dimensions if q < most), most]
+    if recipe.hurries and baseline.performance.is_like_guessing:
+        # Every row is then a support vector, which makes each step slow as well as pointless.
+        del ladder[1:-1]
     tried: dict[int, tuple[Classifier, Validated]] = {}
     for q in ladder:
 
@@ -85,8 +88,8 @@ def search(
         if won := _beats(result.performance, baseline.performance, recipe):
             break
 
-    chosen = q if won else max(tried, key=lambda q: sum(recipe.merits(tried[q][1].performance)))
     steps = tuple(Step(q, result.performance) for q, (_, result) in tried.items())
+    chosen = q if won else _best(steps, recipe)
     history = History(baseline.performance, steps, chosen, won, int(folds.max()) + 1, svm)
     notes = (*prepared.notes, *_adjustments(history, recipe, tried[chosen][1].cut))
     return Search(tried[chosen][0], tried[ladder[0]][0], baseline.decision, history, notes)
@@ -102,6 +105,14 @@ def _best_plain_svm(
         if needed < 1 and (other := validate(settings)).performance.average_precision > needed:
             best, result = settings, other
     return best, result
+
+
+def _best(steps: tuple[Step, ...], recipe: Recipe) -> int:
+    """Of those within noise of the highest merit, the q that discards least. A low one that leads
+    by a row or two has mostly been lucky."""
+    merits = {step.q: sum(recipe.merits(step.performance)) for step in steps}
+    leader = max(merits, key=merits.__getitem__)
+    return max((q for q in merits if merits[q] > merits[leader] - recipe.margin), default=leader)
 
 
 def _metric(latent: np.ndarray, data: np.ndarray) -> np.ndarray:
@@ -131,10 +142,10 @@ def _adjustments(history: History, recipe: Recipe, cut: float) -> list[str]:
             f"{history.folds} folds instead of {recipe.folds}."
         )
     if not history.won:
-        clearly = " clearly" if recipe.margin else ""
+        clearly, ties = (" clearly", " (the largest, in a near tie)") if recipe.margin else ("", "")
         notes.append(
             f"No q up to {history.steps[-1].q} beat the SVM on all features{clearly}; "
-            f"the best one, q = {history.chosen}, was kept."
+            f"the best one{ties}, q = {history.chosen}, was kept."
         )
     if cut:
         notes.append(

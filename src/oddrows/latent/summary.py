@@ -43,6 +43,9 @@ class HeldOut:
     novelty: Performance
     either: Performance
     """Flagged by the classifier or as novel, which is what ``oddrows score`` does."""
+    caught_range: tuple[float, float]
+    alarm_range: tuple[float, float]
+    """What the TPR and FPR of ``either`` plausibly are. Copies of a row add no certainty."""
     classifier_curve: Curve
     plain_curve: Curve
     picture: Picture

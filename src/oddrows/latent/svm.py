@@ -26,6 +26,8 @@ class SvmSettings:
     balanced: bool = False
     """Whether the two classes weigh the same in all."""
     movable_cut: bool = True
+    outlier_weight: float = 1.0
+    """The most normal rows that an outlier counts for; never more than would balance them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,8 @@ def _fit(points: np.ndarray, labelled: Labelled, settings: SvmSettings, gamma: f
     weights, classes = labelled.counts, labelled.is_outlier.astype(int)
     if settings.balanced:
         weights = weights * len(weights) / (2 * np.bincount(classes, weights)[classes])
+    normal, outliers = np.bincount(classes, weights)
+    weights = weights * np.where(classes, np.clip(normal / outliers, 1, settings.outlier_weight), 1)
     svm = SVC(C=settings.penalty, gamma=gamma, max_iter=_MOST_ITERATIONS, random_state=0)
     svm.fit(points, classes, sample_weight=weights)
     return RbfSum(svm.support_vectors_, gamma, svm.dual_coef_.T.copy(), svm.intercept_.copy())

@@ -7,13 +7,14 @@ import polars as pl
 
 from oddrows.latent.arrays import blocks, one_blas_thread
 from oddrows.latent.detector import Detector
-from oddrows.latent.features import Features
-from oddrows.latent.reasons import describe_cell, responsible
+from oddrows.latent.features import Features, NumberCoding
+from oddrows.latent.reasons import against_both, against_normal, describe_cell, responsible
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 
 _KNOWN = "Classed with the known outliers"
 _NOVEL = "Unlike normal rows"
+_REPEATED = "this exact value recurs among the known outliers"
 
 Phrases = dict[str, str]
 """The columns that one part of the detector holds responsible, and what it says of each."""
@@ -98,15 +99,33 @@ class _Explainer:
             for position in positions:
                 naming.setdefault(position, []).append(index)
         for position, indices in naming.items():
-            column, usual = columns[position], self.detector.usual[position]
+            column = columns[position]
             texts = self.table.text(column.name, rows[indices])
             values = self.encoded.values[position][rows[indices]].tolist()
-            instead = [None] * len(indices)
-            if expected is not None:
-                instead = self.detector.novelty.features.read(expected, position)[indices].tolist()
-            for index, text, value, other in zip(indices, texts, values, instead, strict=True):
-                phrases[index][column.name] = describe_cell(column, usual, text, value, other)
+            if expected is None:
+                comparisons = self._likenesses(position, values)
+            else:
+                comparisons = self._differences(position, values, expected[indices])
+            for index, text, value, said in zip(indices, texts, values, comparisons, strict=True):
+                phrases[index][column.name] = describe_cell(column, text, value, said)
         return dict(zip(rows.tolist(), phrases, strict=True))
+
+    def _likenesses(self, position: int, values: list[float]) -> list[str]:
+        detector = self.detector
+        column, coding = (
+            detector.schema.columns[position],
+            detector.classifier.features.codings[position],
+        )
+        classes = detector.usual[position], detector.among_outliers[position]
+        said = {value: against_both(column, *classes, value) for value in set(values)}
+        if isinstance(coding, NumberCoding):
+            said |= dict.fromkeys(coding.suspects, _REPEATED)
+        return [said[value] for value in values]
+
+    def _differences(self, position: int, values: list[float], expected: np.ndarray) -> list[str]:
+        column, usual = self.detector.schema.columns[position], self.detector.usual[position]
+        instead = self.detector.novelty.features.read(expected, position).tolist()
+        return [against_normal(column, usual, *pair) for pair in zip(values, instead, strict=True)]
 
 
 def _reason(known: Phrases, novel: Phrases) -> str:
