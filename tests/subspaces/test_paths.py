@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddrows.subspaces import blocks
+from oddrows.subspaces import blocks, shells
 from oddrows.subspaces.density import DENSITIES
 from oddrows.subspaces.lattice import make_lattice
 from oddrows.subspaces.planner import Method
@@ -97,6 +97,7 @@ def test_wide_tables(path, width):
 @pytest.mark.parametrize("budget", [0, blocks.MEMORY_BUDGET])
 def test_many_blocks_within_and_past_the_memory_budget(path, makers, budget, monkeypatch):
     monkeypatch.setattr(blocks, "MEMORY_BUDGET", budget)
+    monkeypatch.setattr(shells, "MEMORY_BUDGET", budget)
     random = np.random.default_rng(1)
     columns = [(CATEGORIES | NUMBERS)[kind](random, 1600) for kind in makers]
     assert_exact(columns, [[1, 1, 1, 1], [1, 0, 1, 0]], 100, path=path)

@@ -20,11 +20,11 @@ class Lists(NamedTuple):
     distances: np.ndarray
     """Per entry of ``others``, or per entry and lane; in some lanes it may be no neighbour."""
 
-    def first(self, points: int) -> "Lists":
-        """The lists of the first points, in arrays of just their size."""
+    def first(self, points: int, copy: bool = True) -> "Lists":
+        """The lists of the first points; a copy lets go of the room that they did not fill."""
         used = slice(self.starts[points])
-        entries = self.others[used].copy(), self.distances[used].copy()
-        return Lists(self.points[:points], self.starts[: points + 1], *entries)
+        others, distances = (np.array(array[used], copy=copy) for array in self[2:])
+        return Lists(self.points[:points], self.starts[: points + 1], others, distances)
 
 
 class ListedNeighbourhoods:

@@ -122,7 +122,7 @@ class _Group:
         searching = _CALL + points**2 * (axes + 12) * width * 0.012 + 2 * pairs
         batch = pairs * per_pair + points * 200
         # Lists past the budget are made again in each pass. About a quarter of the pairs stay.
-        if 4 * pairs > MEMORY_BUDGET:
+        if 8 * pairs > MEMORY_BUDGET:
             batch += searching
         if max(pairs / 4, points * self.method.k) * LANES * width > MEMORY_BUDGET:
             batch *= 3
