@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
@@ -21,7 +20,9 @@ Subspace = tuple[int, ...]
 
 _K = 20
 _SUBSPACES = 5
-_PAIRED_COLUMNS = 16
+_HUGE_FACTOR = 10_000
+_MOST_FACTORS = 2**20
+_JOINED_COLUMNS, _MOST_COLUMNS, _BEAM = 16, 4, 4
 _COMPARED_ROWS = 48
 _NEGLIGIBLE_DISTANCE = 0.1
 
@@ -40,7 +41,8 @@ def oddest_subspaces(
     """The subspaces of the row's findings, and those in which it is farthest from other rows."""
     own = [column[row : row + 1] for column in encoded.values]
     hinted = [tuple(sorted(hint)) for hint in hints]
-    chosen = list(dict.fromkeys(hinted + _farthest_first(ranking.reference, own)))[:_SUBSPACES]
+    tried = int(np.clip(_MOST_FACTORS // ranking.fitted_rows, _SUBSPACES, 3 * _SUBSPACES))
+    chosen = list(dict.fromkeys(hinted + _farthest_first(ranking.reference, own)))[:tried]
     columns, note = list(encoded.values), ""
     if not fitted:
         # Other new rows must have no say. Adding 1 keeps the unseen category's code from 0.
@@ -55,11 +57,15 @@ def oddest_subspaces(
     members = np.array([np.isin(used, subspace) for subspace in chosen])
     job = Job(space, Method(k, rule=0), make_lattice(space, ()))
     factors = find_factors(job, members, Runner())[:, row].tolist()
-    return Oddest(sorted(zip(chosen, factors, strict=True), key=lambda pair: -pair[1]), k, note)
+    highest = sorted(zip(chosen, factors, strict=True), key=lambda pair: -pair[1])
+    kept = sorted(highest, key=lambda pair: pair[0] not in hinted)[:_SUBSPACES]
+    if highest[0][1] > _HUGE_FACTOR:
+        note = f"{note} A factor is huge where the nearest rows are many exact copies.".strip()
+    return Oddest([pair for pair in highest if pair in kept], k, note)
 
 
 def _farthest_first(reference: Reference, own: list[np.ndarray]) -> list[Subspace]:
-    """Columns and pairs, by the row's distance to its nearest over that of other rows to theirs."""
+    """Small subspaces, by the row's distance to its nearest over that of other rows to theirs."""
     others = evenly(np.arange(len(reference)), _COMPARED_ROWS)
     rows = [
         np.append(one, column[others]) for one, column in zip(own, reference.columns, strict=True)
@@ -70,9 +76,19 @@ def _farthest_first(reference: Reference, own: list[np.ndarray]) -> list[Subspac
         return distances[0] / (distances[1:].mean() + _NEGLIGIBLE_DISTANCE)
 
     found: dict[Subspace, float] = {(at,): farness((at,)) for at in range(len(own))}
-    paired = sorted(range(len(own)), key=lambda at: -found[at,])[:_PAIRED_COLUMNS]
-    for first, second in combinations(sorted(paired), 2):
-        # A pair that only inherits its oddness from one column adds nothing.
-        if (pair := farness((first, second))) > max(found[first,], found[second,]):
-            found[first, second] = pair
+    columns = sorted(range(len(own)), key=lambda at: -found[at,])[:_JOINED_COLUMNS]
+    beam = [(at,) for at in columns]
+    for _ in range(_MOST_COLUMNS - 1):
+        grown = {
+            tuple(sorted({*base, at})): base
+            for base in beam[::-1]
+            for at in columns
+            if at not in base
+        }
+        # A subspace that only inherits its oddness from a smaller one adds nothing.
+        farther = {
+            wider: far for wider, base in grown.items() if (far := farness(wider)) > found[base]
+        }
+        found |= farther
+        beam = sorted(farther, key=lambda subspace: -farther[subspace])[:_BEAM]
     return sorted(found, key=lambda subspace: -found[subspace])
