@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddrows.findings import triples
-from oddrows.findings.cells import cell_evidence
+from oddrows.findings.cells import cell_evidence, repeat_factor
 from oddrows.findings.judging import judge
 from oddrows.findings.ordering import Ordered
 from oddrows.findings.patterns import fit_patterns
@@ -53,8 +53,23 @@ def test_pairs_hold_exactly_the_scarce_cells(seed):
         both, singles = counts(levels, *pair), [Counter(levels[view].tolist()) for view in pair]
         for (a, first), (b, second) in product(*(single.items() for single in singles)):
             seen, expected = both[a, b], first * second / rows
-            is_scarce = expected >= max(2, 3 * seen)
-            if is_scarce and cell_evidence(*map(np.array, (seen, first, second, rows))) >= 1.5:
+            if expected < max(2, 3 * seen):
+                continue
+            evidence = cell_evidence(*map(np.array, (seen, first, second, rows)))
+            for axis, level in enumerate((a, b)):
+                line = {cell: count for cell, count in both.items() if cell[axis] == level}
+                shares = [
+                    count * rows / (singles[0][x] * singles[1][y])
+                    for (x, y), count in line.items()
+                    if count >= 5
+                ]
+                above = [share for share in shares if share > max(seen, 1) / expected + 1e-7]
+                nearest, next_one = sorted([*above, 1, 1])[:2]
+                evidence = evidence * nearest / math.sqrt(next_one)
+            usual = [max(n for cell, n in both.items() if cell[at] == (a, b)[at]) for at in (0, 1)]
+            if seen + usual[0] == first or seen + usual[1] == second:
+                evidence = evidence * repeat_factor(seen)
+            if evidence >= 1.5:
                 wanted[pair, (a, b)] = (seen, expected)
     assert stored_cells(patterns.cells, 2) == wanted
 

@@ -114,3 +114,20 @@ def test_the_fence_is_where_the_last_shape_gives_in(seed):
         gap = stretched(top + reach, shape) - stretched(top, shape)
         evidence.append(40 * np.log1p(gap / total))
     assert (np.add(evidence, misfits) - min(misfits)).min() == pytest.approx(bar, abs=1e-3)
+
+
+def test_a_large_group_is_judged_by_its_own_tail():
+    random = np.random.default_rng(0)
+    is_pay = np.arange(4000) < 600
+    amounts = np.where(is_pay, random.normal(2800, 300, 4000), -random.lognormal(3, 1.3, 4000))
+    amounts[0] = -2800
+    assert flagged(group=np.where(is_pay, "pay", "card"), amount=amounts) == [0]
+
+
+def test_a_total_is_checked_in_spite_of_discounts():
+    random = np.random.default_rng(0)
+    price, quantity = random.lognormal(3, 1, 2000).round(2), random.geometric(0.3, 2000)
+    total = (price * quantity * random.choice([1, 0.9, 0.8], 2000)).round(2)
+    assert flagged(price=price, quantity=quantity, total=total) == []
+    total[0] *= 3
+    assert flagged(price=price, quantity=quantity, total=total) == [0]

@@ -44,7 +44,7 @@ def test_a_stray_value_among_common_ones():
 
 
 def test_a_rare_yes_and_a_long_tail_are_not_strays():
-    assert flagged(["yes", *["no"] * 5000]) == []
+    assert flagged(["yes", *["no"] * 500]) == []
     assert flagged([f"v{rank}" for rank in range(1, 60) for _ in range(3000 // rank**2 + 1)]) == []
 
 
@@ -65,3 +65,41 @@ def test_repeats_that_chance_explains_are_not_mentioned():
     cells = np.random.default_rng(0).choice(list("abcdefghij"), (400, 5))
     cells[200] = cells[10]
     assert oddrows.scan(cells).near_misses.filter(kind="repeated row").is_empty()
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("USD", "EUR"), (0.0, 12.5), (0, 5000)])
+def test_an_exception_in_a_column_of_one_value(usual, odd, tmp_path):
+    short = oddrows.scan(pl.DataFrame({"x": [odd, *[usual] * 500]}))
+    assert short.near_misses["rows"].to_list() == [[0]]
+    assert "The other 500 rows all have x = " in short.near_misses["reason"][0]
+    short.to_html(tmp_path / "report.html")
+    assert flagged([odd, *[usual] * 20_000]) == [0]
+
+
+def test_a_new_gap_is_not_called_a_value_nor_a_new_value_a_gap():
+    model = oddrows.scan(pl.DataFrame({"x": [7.5, *[0.0] * 20_000], "y": ["c", *"ab" * 10_000]}))
+    new = model.model.scan(pl.DataFrame({"x": [None, 3.5, 0, 0], "y": ["a", "a", None, "z"]}))
+    reasons = {rows[0]: reason for rows, reason in new.findings["rows", "reason"].iter_rows()}
+    assert ["have a value there" in reasons[row] for row in range(4)] == [True, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("values", "placeholder"),
+    [
+        (np.random.default_rng(0).normal(20, 5, 1000), -999),
+        (np.random.default_rng(0).integers(1, 8, 1000), 99),
+        (np.datetime64("2020-01-01") + np.arange(1000), "1900-01-01"),
+    ],
+)
+def test_a_placeholder_is_one_finding_though_many_rows_have_it(values, placeholder, tmp_path):
+    values[:80] = placeholder
+    result = oddrows.scan(pl.DataFrame({"x": values}))
+    assert result.findings["rows"].to_list() == [list(range(80))]
+    assert "may stand for a missing" in result.findings["reason"][0]
+    result.to_html(tmp_path / "report.html")
+    assert result.model.scan(pl.DataFrame({"x": values[79:81]})).flagged.tolist() == [True, False]
+
+
+def test_a_top_price_is_no_placeholder():
+    prices = np.random.default_rng(0).uniform(20, 600, 1000).round()
+    assert flagged(np.append(prices, [999] * 80)) == []

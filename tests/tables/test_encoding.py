@@ -286,3 +286,9 @@ def test_the_guesses_on_real_tables(data_dir):
     numbers = [column.name for column in titanic.columns if column.kind == "number"]
     assert numbers == ["age", "sibsp", "parch", "fare"]
     assert list(titanic.left_out) == ["name", "ticket", "cabin", "body"]
+
+
+@pytest.mark.parametrize("types", [["a"], "a", {"a": ["number"]}, {"a": float}])
+def test_types_of_the_wrong_form_are_refused(types):
+    with pytest.raises(InputError, match="type"):
+        encode(as_table({"a": [1, 2, 3]}), types=types)

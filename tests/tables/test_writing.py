@@ -100,3 +100,13 @@ def test_outputs_that_would_do_harm_are_refused(tmp_path):
             check_outputs(outputs, [source])
     with pytest.raises(InputError, match="must end in"):
         write_frames(tmp_path / "a.txt", [FRAME])
+
+
+def test_standard_output_gets_the_first_rows_at_once(capsysbinary):
+    def frames():
+        yield pl.DataFrame({"a": [1]})
+        assert capsysbinary.readouterr().out == b"a\n1\n"
+        yield pl.DataFrame({"a": [2]})
+
+    write_frames(None, frames())
+    assert capsysbinary.readouterr().out == b"2\n"

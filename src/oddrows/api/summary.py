@@ -11,7 +11,7 @@ from oddrows.tables.table import Table
 from oddrows.tables.wording import shortened
 
 DEFAULT_TOP = 10
-_NEAR_MISSES = 3
+_NEAR_MISSES = 5
 _ROWS_SHOWN = 4
 _COLUMNS_SHOWN = 5
 

@@ -9,6 +9,7 @@ from oddrows.findings.ledger import Ledger, record
 from oddrows.findings.records import Records, check_array, check_range, run_starts
 from oddrows.subspaces.compiling import kernel
 
+_MOST_REPEATS = 6
 _MARKS = 1 << 18
 
 
@@ -50,6 +51,27 @@ def cell_evidence(
     """Evidence per row of a cell. An empty cell gets what it would with one more row, in it."""
     added = seen == 0
     return shared(scarcity(seen + added, first + added, second + added, rows + added), seen)
+
+
+def repeat_factor(seen: np.ndarray) -> np.ndarray:
+    """Gives back some of what ``shared`` takes from a few rows: a slip is often made again."""
+    root = np.sqrt(np.maximum(seen, 1))
+    return np.maximum(np.minimum(root, _MOST_REPEATS / root), 1)
+
+
+def continued_share(
+    lines: np.ndarray, shares: np.ndarray, line: np.ndarray, share: np.ndarray
+) -> np.ndarray:
+    """The share of its expected rows that a cell would have if it continued the next two.
+
+    Those are the cells of its row or column, its ``line``, with the next higher ``shares`` below 1.
+    """
+    # On this grid the sum is exact, so that a line's number cannot change the rounding.
+    shares = np.ceil(shares * 2**24) / 2**24
+    ordered = np.append(np.sort(lines + shares), [np.inf, np.inf])
+    at = np.searchsorted(ordered, line + share + 1e-7)
+    nearest, second = (np.minimum(ordered[at + step] - line, 1) for step in (0, 1))
+    return nearest**2 / second
 
 
 def telling(usual_rows: np.ndarray, context_rows: np.ndarray, overall: np.ndarray) -> np.ndarray:

@@ -13,13 +13,23 @@ from oddrows.findings.chance import DEFAULT_FALSE_ALARM, least_strength, shared
 from oddrows.findings.fences import WHOLE_TABLE, Fences
 from oddrows.findings.ordering import Groups, Ordered
 from oddrows.findings.records import run_starts
-from oddrows.findings.tails import NO_BEND, Sides, Tails, fit_shapes, gap_evidence, read_tails
+from oddrows.findings.tails import (
+    NO_BEND,
+    SHAPE_PRIOR,
+    Sides,
+    Tails,
+    fit_shapes,
+    gap_evidence,
+    read_tails,
+)
 
 LEAST_ROWS = 8
 
 _LEAST_RANK_EVIDENCE = 6.0
 _LEAST_GAP_EVIDENCE = 1.0
 _NEARBY_BANDS = (-2, -1, 1, 2)
+_OWN_TAIL_ROWS = 200
+_MOST_GAP_ALLOWANCE = 5.0
 _EDGE_ROWS = 30
 _MOST_PAST_LIMIT = 5
 _SIDES_AT_ONCE = 256
@@ -104,14 +114,16 @@ class Fencer:
         tails = read_tails(sides, self.groups.ranks, self.number.distinct, self.least_scale)
         # In a context, the test on ranks already counts against a crowd of outliers.
         crowd = (1 + self._is_alone) * np.log1p(tails.beyond)
-        bar = self.allowance + least_strength(DEFAULT_FALSE_ALARM)
+        # It also pays for the number of tests there, so a gap need not grow with that.
+        allowance = self.allowance if self._is_alone else min(self.allowance, _MOST_GAP_ALLOWANCE)
+        bar = allowance + least_strength(DEFAULT_FALSE_ALARM)
         start, reach, bend, weight, handicaps = self._curves(
             sides.take(tails.owner), tails, bar + crowd
         )
         gap = np.maximum(tails.nearest - start, 0)
         evidence = gap_evidence(gap, reach, bend, weight, bar + crowd) - crowd
         chosen = _best_anchors(tails, evidence, bar)
-        curve = np.column_stack([start, reach, bend, weight, bar + crowd, crowd + self.allowance])
+        curve = np.column_stack([start, reach, bend, weight, bar + crowd, crowd + allowance])
         tails, group, side = tails.take(chosen), sides.group, sides.side
         cap = self._held_in(sides, tails.beyond, tails.beyond) - self.allowance
         fences = Fences(
@@ -132,6 +144,9 @@ class Fencer:
     def _curves(self, sides: Sides, tails: Tails, bars: np.ndarray) -> tuple[np.ndarray, ...]:
         """Per tail: where gaps start; the reach, bend and weight; the shapes' handicaps."""
         priors = self.priors[(sides.side + 1) // 2]
+        # A large group shows its own tail, so it need not be as heavy as the whole column's.
+        unborrowed = np.maximum(priors - priors[:, :1], SHAPE_PRIOR)
+        priors = np.where(sides.rows[:, None] >= _OWN_TAIL_ROWS, unborrowed, priors)
         reach, bend, handicaps = fit_shapes(tails, bars, priors)
         reach, step = np.maximum(reach, tails.scale * bars), tails.step.copy()
         weight = tails.weights.sum(axis=1)

@@ -118,7 +118,7 @@ def _judge_unit(shared: _Shared, unit: tuple[int, int]) -> tuple[np.ndarray, ...
         index.judge(shared.values[index.target][rows], levels, single)
     lone = shared.lone.take(np.arange(*np.searchsorted(shared.lone.rows, unit)))
     lone = Hits(lone.rows - start, lone.entries, lone.strengths)
-    plain = np.isin(lone.entries % len(Lone), (Lone.UNREADABLE, Lone.MISSPELT))
+    plain = np.isin(lone.entries % len(Lone), (Lone.UNREADABLE, Lone.MISSPELT, Lone.PLACEHOLDER))
     record_lone(single, lone.take(plain))
     record_lone(ledger, lone.take(~plain))
 

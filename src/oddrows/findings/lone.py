@@ -1,4 +1,4 @@
-"""Cells that are odd whatever the rest of their row: unreadable, misspelt, rare or missing."""
+"""Cells that are odd whatever the rest of their row: unreadable, misspelt, rare and so on."""
 
 import math
 from collections.abc import Iterator
@@ -8,8 +8,9 @@ import numpy as np
 
 from oddrows.findings.chance import allowance, shared
 from oddrows.findings.ledger import Hits
+from oddrows.findings.placeholders import MOST_SHARE, are_placeholders
 from oddrows.findings.spelling import Speller
-from oddrows.findings.views import UNREADABLE, View
+from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
 from oddrows.tables.schema import UNSEEN, Column, Encoded
 from oddrows.tables.table import Table
 
@@ -24,6 +25,7 @@ class Lone(IntEnum):
     MISSPELT = 1
     RARE = 2
     MISSING = 3
+    PLACEHOLDER = 4
 
 
 def lone_hits(
@@ -38,6 +40,7 @@ def lone_hits(
         # Slips of the keyboard have no chance model, so they are flagged at any cut.
         found = [
             (Lone.UNREADABLE, *_unreadable(encoded, view, cut)),
+            (Lone.PLACEHOLDER, *_placeholders(column, view, levels[index], cut)),
             *(
                 (Lone.MISSPELT, *each)
                 for each in _misspelt(table, encoded, view, levels[index], cut)
@@ -48,8 +51,8 @@ def lone_hits(
             if evidence.max() >= _LEAST_EVIDENCE:
                 rows = np.flatnonzero((evidence >= _LEAST_EVIDENCE)[levels[index]])
                 rows = rows[~np.isin(rows, taken)]
-                if kind == Lone.MISSING:
-                    rows = rows[_are_missing(table, encoded, view, rows)]
+                # Gaps and values that no fitted row has share one level.
+                rows = rows[_are_missing(table, encoded, view, rows) == (kind == Lone.MISSING)]
                 found.append((kind, rows, evidence[levels[index][rows]] - allowed))
                 taken = np.append(taken, rows)
         for kind, rows, strengths in found:
@@ -65,6 +68,12 @@ def missing_level(column: Column, view: View) -> int:
     return view.level_of(np.nan)
 
 
+def present_levels(column: Column, view: View) -> np.ndarray:
+    """Those that stand for a value, the commonest first."""
+    is_gap = np.arange(len(view)) == missing_level(column, view)
+    return np.flatnonzero(~is_gap & (view.keys != UNREADABLE))
+
+
 def speller_of(column: Column, view: View) -> Speller:
     """It knows no label of a column such as surnames, where a rare one is nothing unusual."""
     common = min(np.count_nonzero(view.counts >= _COMMON_ROWS), _MOST_COMMON_LABELS)
@@ -78,6 +87,23 @@ def _unreadable(encoded: Encoded, view: View, cut: float) -> tuple[np.ndarray, n
     rows = encoded.unreadable.get(view.column, np.empty(0)).astype(np.int64)
     fitted = max(int(view.counts[view.keys == UNREADABLE].sum()), 1)
     return rows, np.full(len(rows), cut + math.log1p(view.counts.sum() / fitted))
+
+
+def _placeholders(
+    column: Column, view: View, levels: np.ndarray, cut: float
+) -> tuple[np.ndarray, np.ndarray]:
+    found, filled = np.zeros(len(view) + 1, dtype=bool), view.keys > UNREADABLE
+    if column.kind != "category":
+        own = np.argsort(view.keys)
+        own = own[np.isfinite(view.keys[own])]
+        # Among many values, only a placeholder has a level without being common.
+        found[own] = (
+            view.counts[own] < MOST_SHARE * view.counts[filled].sum()
+            if ANY_OTHER in view.keys
+            else are_placeholders(column, view.keys[own], view.counts[own])
+        )
+    rows = np.flatnonzero(found[levels] if found.any() else ())
+    return rows, cut + np.log(view.counts.sum() / view.counts[levels[rows]])
 
 
 def _misspelt(
@@ -111,10 +137,11 @@ def _rare(column: Column, view: View) -> tuple[Lone, np.ndarray]:
     """Evidence per level, from the gap between a few rare labels and two or more common ones.
 
     If shares are drawn so that tiny ones are no likelier than in proportion to their size, the
-    chance of a ratio r between a count and the next is about r squared.
+    chance of a ratio r between a count and the next is about r squared. The few exceptions in a
+    column of one value are weighed as gaps are, since a rare "yes" is often true.
     """
     evidence = np.zeros(len(view) + 1)
-    present = np.flatnonzero(np.arange(len(view)) != missing_level(column, view))
+    present = present_levels(column, view)
     if column.kind == "category" and len(present) >= 2:
         counts = view.counts[present]
         rarer = np.maximum(counts.sum() - np.cumsum(counts), 1)
@@ -122,6 +149,10 @@ def _rare(column: Column, view: View) -> tuple[Lone, np.ndarray]:
         # The innermost wide gap sets the line; a label never seen lies past every gap.
         evidence[present[2:]] = np.maximum.accumulate(gaps)[:-1]
         evidence[-1] = gaps.max()
+    if len(present) >= 2 and view.keys[present[0]] != ANY_OTHER:
+        exceptions = np.append(present[1:], len(view))
+        usual, others = view.counts[present[0]], view.counts[present[1:]].sum()
+        evidence[exceptions] = np.maximum(evidence[exceptions], np.log(shared(usual, others)))
     return Lone.RARE, evidence
 
 
@@ -136,4 +167,7 @@ def _are_missing(table: Table, encoded: Encoded, view: View, rows: np.ndarray) -
     values, column = encoded.values[view.column][rows], encoded.schema.columns[view.column]
     if column.kind != "category":
         return np.isnan(values)
-    return values != UNSEEN
+    missing = values == (0 if column.labels[0] == "" else UNSEEN)
+    if column.labels[0] and missing.any():
+        missing[missing] = [not text for text in table.text(column.name, rows[missing])]
+    return missing

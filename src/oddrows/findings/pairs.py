@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddrows.findings.cells import Cells, cell_evidence, telling
+from oddrows.findings.cells import Cells, cell_evidence, continued_share, repeat_factor, telling
 from oddrows.findings.chance import allowance
 from oddrows.findings.records import batches
 from oddrows.findings.rules import Rules, select_rules
@@ -18,6 +18,7 @@ from oddrows.subspaces.running import Runner
 
 _LEAST_EXPECTED = 2.0
 _LEAST_EVIDENCE = 1.5
+_LEAST_THIN_ROWS = 5
 _VISITS_PER_UNIT = 20_000_000
 _DENSE_CELLS = 1 << 16
 
@@ -153,7 +154,6 @@ def _odd_cells(block: _Block) -> tuple[Cells, int]:
     scarce = np.flatnonzero(expected >= 3 * seen)
     own, other, seen, expected = own[scarce], other[scarce], seen[scarce], expected[scarce]
     own_rows, other_rows = block.own_counts[own], block.counts[other]
-    evidence = cell_evidence(seen, own_rows, other_rows, block.rows)
 
     partner = block.partner_of[other]
     own_usual, own_usual_rows = (array[other] for array in block.usual_own)
@@ -162,6 +162,10 @@ def _odd_cells(block: _Block) -> tuple[Cells, int]:
     own_is_odd = telling(
         own_usual_rows, other_rows, block.own_counts[own_usual] / block.rows
     ) > telling(usual_rows, own_rows, overall / block.rows)
+    is_unanimous = (own_usual_rows + seen == other_rows) | (usual_rows + seen == own_rows)
+    evidence = cell_evidence(seen, own_rows, other_rows, block.rows)
+    evidence *= np.where(is_unanimous, repeat_factor(seen), 1)
+    evidence *= _abruptness(block, own, other, np.maximum(seen, 1) / expected)
     view, level = block.partners[partner], other - block.offsets[partner]
     cells = Cells(
         np.column_stack([np.full_like(view, block.view), view, view]).astype(np.int32),
@@ -175,6 +179,26 @@ def _odd_cells(block: _Block) -> tuple[Cells, int]:
         np.where(own_is_odd, own_usual_rows, usual_rows),
     )
     return cells.take(evidence >= _LEAST_EVIDENCE), len(keys)
+
+
+def _abruptness(block: _Block, own: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """From 1 for a scarce cell among full ones to 0 for one at the end of a slope.
+
+    Related answers thin out towards the corners of their table, and a corner is no contradiction.
+    """
+
+    def lines(own: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return other, block.partner_of[other] * block.size + own
+
+    shares = block.seen * block.rows / (block.own_counts[block.own] * block.counts[block.other])
+    thin = (shares < 1) & (block.seen >= _LEAST_THIN_ROWS)
+    down, across = (
+        continued_share(thin_lines, shares[thin], line, share)
+        for thin_lines, line in zip(
+            lines(block.own[thin], block.other[thin]), lines(own, other), strict=True
+        )
+    )
+    return np.sqrt(down * across)
 
 
 def _rules(block: _Block) -> tuple[Rules, np.ndarray, int]:

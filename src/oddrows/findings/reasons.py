@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrows.findings.chance import as_surprise
 from oddrows.findings.finding import Condition, Finding, Kind
-from oddrows.findings.lone import Lone, missing_level, speller_of
+from oddrows.findings.lone import Lone, present_levels, speller_of
 from oddrows.findings.patterns import Patterns
 from oddrows.findings.phrases import (
     about,
@@ -166,7 +166,6 @@ class Describer:
         view = self.patterns.views[view_index]
         column, level = self.patterns.schema.columns[view.column], self._level(view, row)
         seen = int(view.counts[level : level + 1].sum())
-        missing = missing_level(column, view)
         if kind == Lone.UNREADABLE:
             readable = int(view.counts[view.keys > UNREADABLE].sum())
             sentence = (
@@ -175,6 +174,9 @@ class Describer:
             usual = Condition(view.column, f"a {column.kind}", -np.inf, np.inf)
             return _Why("unreadable", seen, None, (sentence,), usual=usual)
         count = f"{self._rows(seen, verb=True)} this value."
+        if kind == Lone.PLACEHOLDER:
+            guess = f"It lies far from the usual ones, and may stand for a missing {column.kind}."
+            return _Why("rare value", seen, None, (count, guess))
         if kind == Lone.MISSPELT:
             if view_index not in self._spellers:
                 self._spellers[view_index] = speller_of(column, view)
@@ -189,14 +191,25 @@ class Describer:
             others = self._rows(self.patterns.rows - seen)
             sentence = f"The {'other ' * bool(seen)}{others} all have a value there."
             return _Why("rare value", seen, None, (sentence,))
-        commoner = np.flatnonzero((view.counts > 10 * seen) & (np.arange(len(view)) != missing))
-        labels = [
-            f"{quoted(column.labels[int(view.keys[at])])} ({view.counts[at]:,})"
-            for at in commoner[:3]
-        ]
-        more = f" and {len(commoner) - 3:,} more" if len(commoner) > 3 else ""
-        sentences = (count, f"The usual ones are {', '.join(labels)}{more}.")
-        return _Why("rare value", seen, None, sentences, usual=self._condition(view_index, 0))
+        return self._stray(view_index, seen, count)
+
+    def _stray(self, view_index: int, seen: int, count: str) -> _Why:
+        view = self.patterns.views[view_index]
+        column = self.patterns.schema.columns[view.column]
+        present = present_levels(column, view)
+        usual = self._condition(view_index, present[0])
+        commoner = present[view.counts[present] > 10 * seen]
+        if column.kind != "category" or len(commoner) < 2:
+            agreeing = int(view.counts[present[0]])
+            sentence = self._instead((), self.patterns.rows, seen, usual, agreeing)
+        else:
+            labels = [
+                f"{quoted(column.labels[int(view.keys[at])])} ({view.counts[at]:,})"
+                for at in commoner[:3]
+            ]
+            more = f" and {len(commoner) - 3:,} more" if len(commoner) > 3 else ""
+            sentence = f"The usual ones are {', '.join(labels)}{more}."
+        return _Why("rare value", seen, None, (count, sentence), usual=usual)
 
     def _repeat(self, index: int, _row: int) -> _Why:
         repeats, columns = self.patterns.repeats, counted(len(self.encoded.values), "column")

@@ -21,8 +21,8 @@ _TIGHT = 0.4
 """A residual's spread, as a share of the target's own, below which two numbers are related."""
 _TIGHT_LINE = 0.25
 """The same for a line, which is harder to read than a ratio or a difference."""
-_EXACT = 0.02
-"""The same for three numbers, where only arithmetic counts."""
+_ARITHMETIC = 0.2
+"""The same for a sum or product of three numbers. It leaves room for a discount or a tax."""
 _TOLERANCE = 0.002
 """The least scale of a residual's tail, relative to the target: rounding is not a finding."""
 _PARTNERS = 3
@@ -52,7 +52,7 @@ class Relation:
 
 
 def find_relations(encoded: Encoded, views: tuple[View, ...]) -> tuple[Relation, ...]:
-    """The sums and products that hold almost exactly, and each number's tightest partners."""
+    """The sums and products that hold closely, and each number's tightest partners."""
     banded = [view.column for view in views if view.kind == "bands"]
     numbers = [
         view.column
@@ -153,10 +153,10 @@ def _arithmetic(sample: np.ndarray, is_date: np.ndarray) -> Iterator[_Form]:
         sums, spreads = scaled[first] + scaled[second], _spread(scaled)
         for target in range(len(sample)):
             least = np.minimum(np.minimum(spreads[first], spreads[second]), spreads[target])
-            exact = _spread(scaled[target] - sums) < _EXACT * least
-            for pair in np.flatnonzero(exact & (first != target) & (second != target)):
+            close = _spread(scaled[target] - sums) < _ARITHMETIC * least
+            for pair in np.flatnonzero(close & (first != target) & (second != target)):
                 members = [target, int(first[pair]), int(second[pair])]
-                if _looseness(sample[members], (1.0, 1.0), logs) < _EXACT:
+                if _looseness(sample[members], (1.0, 1.0), logs) < _ARITHMETIC:
                     yield members, (1.0, 1.0), logs
 
 

@@ -74,12 +74,14 @@ def _candidates(usable: np.ndarray, association: np.ndarray) -> np.ndarray:
     if comb(len(usable), 3) <= _MOST_CANDIDATES:
         return np.array(list(combinations(usable.tolist(), 3)), np.int64).reshape(-1, 3)
     reach = max(int((2 * _MOST_CANDIDATES / len(usable)) ** 0.5), 2)
-    triples = set()
+    keys, shape = [], (len(association),) * 3
     for view in usable.tolist():
         strengths = association[view, usable].round(9)
-        closest = usable[strengths > np.sort(strengths)[-reach - 1]].tolist()
-        triples |= {tuple(sorted((view, *two))) for two in combinations(closest, 2)}
-    return np.array(sorted(t for t in triples if len(set(t)) == 3), np.int64).reshape(-1, 3)
+        closest = usable[(strengths > np.sort(strengths)[-reach - 1]) & (usable != view)]
+        first, second = (closest[at] for at in np.triu_indices(len(closest), 1))
+        triples = np.sort([np.full(len(first), view), first, second], axis=0)
+        keys.append(np.ravel_multi_index(tuple(triples), shape))
+    return np.column_stack(np.unravel_index(np.unique(np.concatenate(keys)), shape))
 
 
 def _affordable(

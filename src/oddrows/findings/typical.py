@@ -6,6 +6,7 @@ from oddrows.findings.finding import Finding
 from oddrows.findings.outcome import Outcome
 
 _MOST_CANDIDATES = 20_000
+_GAPS_SAMPLED = 200
 
 
 def typical_rows(outcome: Outcome, finding: Finding, count: int = 3) -> np.ndarray:
@@ -45,5 +46,7 @@ def _differences(own: float, others: np.ndarray, is_category: bool) -> np.ndarra
         return ~np.isnan(others)
     with np.errstate(all="ignore"):
         gaps = np.abs(others - own)
-        usual = np.median(gaps[gaps > 0]) if (gaps > 0).any() else 1.0
-        return np.nan_to_num(gaps / (gaps + usual), nan=1.0)
+        sample = gaps[:: len(gaps) // _GAPS_SAMPLED + 1]
+        sample = np.sort(sample[sample > 0])
+        usual = sample[len(sample) // 2] if len(sample) else 0.0
+        return np.fmin(gaps / (gaps + usual + 1e-300), 1.0)

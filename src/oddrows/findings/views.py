@@ -1,8 +1,8 @@
 """The ways in which a column divides the rows into groups, called levels.
 
 A category has a level per value. A number has one for each value if it takes only a few, else
-for its commonest value, for missing and for the rest. Bands of a number serve only as a context
-for other numbers, which are always measured as they are.
+for its commonest value, a placeholder, missing and the rest. Bands of a number serve only as a
+context for other numbers, which are always measured as they are.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from typing import Literal, cast
 
 import numpy as np
 
+from oddrows.findings.placeholders import MOST_SHARE, are_placeholders
 from oddrows.findings.records import check_array, run_starts
 from oddrows.subspaces.compiling import kernel
 from oddrows.subspaces.running import Runner
@@ -19,7 +20,6 @@ ANY_OTHER = np.inf
 UNREADABLE = -np.inf
 
 _FEW_VALUES = 20
-_SPIKE_SHARE = 0.25
 _ROWS_PER_BAND = 50
 _MOST_BANDS = 32
 _BANDS_IN_ALL_PAIRS = 300_000
@@ -94,7 +94,7 @@ def _column_views(encoded: Encoded, position: int) -> tuple:
     if len(keys) > min(_FEW_VALUES, len(ordered) / 3):
         numbers = sum(other.kind != "category" for other in encoded.schema.columns)
         bands = _bands(position, ordered, _BANDS_IN_ALL_PAIRS // numbers**2) if numbers > 1 else []
-        spike = counts >= _SPIKE_SHARE * len(ordered)
+        spike = (counts >= MOST_SHARE * len(ordered)) | are_placeholders(column, keys, counts)
         keys = np.append(keys[spike], ANY_OTHER)
         counts = np.append(counts[spike], counts[~spike].sum())
     unreadable = len(encoded.unreadable.get(position, ()))

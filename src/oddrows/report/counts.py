@@ -106,7 +106,8 @@ class Counter:
         keys = self.outcome.patterns.own_views[column].keys
         name, kind = attrgetter("name", "kind")(self.outcome.encoded.schema.columns[column])
         found = []
-        if kind != "category" and not finding.context:
+        has_one_usual = finding.usual and finding.usual.low == finding.usual.high
+        if kind != "category" and not (finding.context or has_one_usual):
             readable = np.flatnonzero(keys > UNREADABLE)
             found.append(Bar((Piece(f"(a {kind})"),), int(counts[readable].sum())))
             counts[readable] = 0

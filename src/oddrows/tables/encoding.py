@@ -35,7 +35,7 @@ def encode(
     identifiers, free text and constants stay.
     """
     names = table.columns
-    asked = _checked_types(table, types or {})
+    asked = _checked_types(table, {} if types is None else types)
     excluded = {
         name: LEFT_OUT_TYPES[kind] for name, kind in asked.items() if kind in LEFT_OUT_TYPES
     }
@@ -63,8 +63,12 @@ def encode(
 
 
 def _checked_types(table: Table, types: Mapping[Any, str]) -> dict[str, str]:
+    if not isinstance(types, Mapping):
+        raise InputError(
+            f"types must map columns to types, as in {{'zip': 'category'}}, not be {types!r}"
+        )
     for kind in types.values():
-        if kind not in TYPE_NAMES:
+        if not isinstance(kind, str) or kind not in TYPE_NAMES:
             raise InputError(f"unknown type {kind!r}; choose from {', '.join(TYPE_NAMES)}")
     names = table.columns
     return dict(zip((names[at] for at in table.positions(types)), types.values(), strict=True))

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -18,6 +19,7 @@ FORMATS = (".csv", ".jsonl", ".parquet", ".xlsx")
 XLSX_ROWS = 1_048_575
 
 _BATCH_ROWS = 2**18
+_MOST_SECONDS_HELD = 0.2
 # What a spreadsheet takes for the start of a formula, unless the cell is a number or a lone sign.
 _FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^(?:[-+][\d.,]+(?:[eE][-+]?\d+)?%?|[-+]+)$"
@@ -50,7 +52,6 @@ def write_frames(
     if path is None:
         sys.stdout.flush()
         _write_csv(sys.stdout.buffer, batches, for_terminal=sys.stdout.isatty())
-        sys.stdout.buffer.flush()
         return
     extension = Path(path).suffix.lower()
     with atomic_path(path) as temporary, temporary.open("wb") as file:
@@ -67,18 +68,22 @@ def write_frames(
 
 
 def _batches(path: str | Path | None, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """The same rows in batches of even size: large enough to be fast, small enough to interrupt."""
+    """The same rows in batches of even size: large enough to be fast, small enough to interrupt.
+
+    Someone may be watching standard output, so rows that come slowly are not held back there.
+    """
     pending: list[pl.DataFrame] = []
     held = total = 0
+    due = 0.0
     for frame in frames:
         total += frame.height
         check_format(path, total)
         if frame.height or not (total or pending):  # An empty table still has a header.
             pending.append(frame)
             held += frame.height
-        if held >= _BATCH_ROWS:
+        if held >= _BATCH_ROWS or (path is None and held and time.monotonic() >= due):
             yield from _joined(pending).iter_slices(2 * _BATCH_ROWS)
-            pending, held = [], 0
+            pending, held, due = [], 0, time.monotonic() + _MOST_SECONDS_HELD
     if pending:
         yield _joined(pending)
 
@@ -99,6 +104,7 @@ def _write_csv(
         inert = pl.DataFrame([_inert(cells, for_terminal) for cells in batch])
         inert.write_csv(text, include_header=False)
         file.write(text.getbuffer())
+        file.flush()
 
 
 def _inert(cells: pl.Series, for_terminal: bool) -> pl.Series:
