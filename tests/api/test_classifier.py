@@ -172,7 +172,8 @@ def test_an_exact_amount_that_outliers_repeat_is_told_from_those_around_it():
     fitted = GPLVMSVC().fit(frame, is_outlier)
     verdicts = fitted.judge(pl.DataFrame({"amount": [19.99, 19.98, 20.0], "noise": 0.0}))
     assert verdicts["flagged"].to_list() == [True, False, False]
-    assert "amount = 19.99 (this exact value recurs among" in verdicts["reason"][0]
+    assert "amount = 19.99 (as in " in verdicts["reason"][0]
+    assert "and 100% of known outliers)" in verdicts["reason"][0]
 
 
 def test_values_in_a_range_that_is_all_outliers_are_not_singled_out():

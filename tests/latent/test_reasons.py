@@ -64,6 +64,16 @@ def test_the_known_outliers_range_is_given_only_where_it_tells(outliers, value, 
     assert against_both(AGE, normal, known, value) == phrase
 
 
+def test_a_repeated_exact_value_gets_its_share_of_both_classes():
+    suspects = 7.0, 9.5
+    normal = usual_values(AGE, np.array([1, 7, 20, np.nan]), np.array([400.0, 1, 90, 9]), suspects)
+    known = usual_values(AGE, np.array([7, 9.5]), np.array([3.0, 1]), suspects)
+    assert [against_both(AGE, normal, known, value) for value in suspects] == [
+        "as in 1 normal row in 500 and 75% of known outliers",
+        "as in no normal row and 25% of known outliers",
+    ]
+
+
 def test_a_category_gets_its_share_of_known_outliers_only_if_that_is_higher():
     normal, known = (usual_values(PET, np.array([1, 2]), np.array(n)) for n in ([3, 1], [1, 1]))
     assert against_both(PET, normal, known, 1) == "as in 75% of normal rows"

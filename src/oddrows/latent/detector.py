@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.errors import InputError
 from oddrows.latent.arrays import one_blas_thread
 from oddrows.latent.classifier import Classifier
-from oddrows.latent.features import CategoryCoding
+from oddrows.latent.features import CategoryCoding, Features, NumberCoding
 from oddrows.latent.labelled import Labelled
 from oddrows.latent.novelty import Novelty, fit_novelty
 from oddrows.latent.reasons import Usual, UsualCategory, usual_values
@@ -84,16 +84,21 @@ def fit_detector(
         features = scales_from(labelled, rng)
         novelty = fit_novelty(normal, features, options.false_alarm_rate, rng, n_jobs)
         found = search(labelled, recipe, rng, n_jobs, on_progress)
-    usual = _describe(normal), _describe(labelled.take(labelled.is_outlier))
+    outliers = labelled.take(labelled.is_outlier)
+    usual = [_describe(part, found.classifier.features) for part in (normal, outliers)]
     notes = (*_unreadable_notes(encoded), *found.notes, *_rate_notes(novelty, options))
-    parts = encoded.schema, found.classifier, novelty, *usual, found.history, notes
+    parts = encoded.schema, found.classifier, novelty, usual[0], usual[1], found.history, notes
     return Detector(options, *parts), found
 
 
-def _describe(part: Labelled) -> tuple[Usual, ...]:
+def _describe(part: Labelled, features: Features) -> tuple[Usual, ...]:
+    suspects = [
+        coding.suspects if isinstance(coding, NumberCoding) else () for coding in features.codings
+    ]
+    columns = zip(part.encoded.schema.columns, part.encoded.values, suspects, strict=True)
     return tuple(
-        usual_values(column, values[part.rows], part.counts)
-        for column, values in zip(part.encoded.schema.columns, part.encoded.values, strict=True)
+        usual_values(column, values[part.rows], part.counts, exact)
+        for column, values, exact in columns
     )
 
 

@@ -1,7 +1,9 @@
 """Why a row was flagged, in the table's own words and units."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from oddrows.tables.display import format_value
 from oddrows.tables.schema import UNSEEN, Column
 from oddrows.tables.wording import shortened
 
+_OUTLIER = "known outlier"
 _MOST_COLUMNS = 3
 _SHARE_WORTH_NAMING = 0.3
 
@@ -26,9 +29,16 @@ class UsualNumber:
     highest: float
     is_whole: bool
     missing_share: float
+    suspects: tuple[tuple[float, float], ...]
+    """The exact values that outliers repeat, each with its share of these rows."""
 
     def __post_init__(self) -> None:
         require_shape(np.array([self.lowest, self.typical, self.highest, self.missing_share]), 4)
+        _require_shares([self.missing_share, *self.suspect_shares.values()])
+
+    @cached_property
+    def suspect_shares(self) -> dict[float, float]:
+        return dict(self.suspects)
 
     def compare(self, column: Column, value: float, expected: float | None) -> str:
         if math.isnan(value):
@@ -75,6 +85,7 @@ class UsualCategory:
 
     def __post_init__(self) -> None:
         require_shape(self.shares, None)
+        _require_shares(self.shares)
 
     @property
     def typical(self) -> int:
@@ -97,7 +108,9 @@ class UsualCategory:
 Usual = UsualNumber | UsualCategory
 
 
-def usual_values(column: Column, values: np.ndarray, counts: np.ndarray) -> Usual:
+def usual_values(
+    column: Column, values: np.ndarray, counts: np.ndarray, suspects: tuple[float, ...] = ()
+) -> Usual:
     """Describe a column from one class's different entries."""
     if column.kind == "category":
         return UsualCategory(np.bincount(values, counts, len(column.labels)) / counts.sum())
@@ -109,7 +122,22 @@ def usual_values(column: Column, values: np.ndarray, counts: np.ndarray) -> Usua
     )
     lowest, low, typical, high, highest = quantiles.tolist()
     is_whole, share = bool((numbers % 1 == 0).all()), float(np.average(missing, weights=counts))
-    return UsualNumber(lowest, low, typical, high, highest, is_whole, share)
+    exact = _exact_shares(values, counts, suspects)
+    return UsualNumber(lowest, low, typical, high, highest, is_whole, share, exact)
+
+
+def _exact_shares(
+    values: np.ndarray, counts: np.ndarray, wanted: tuple[float, ...]
+) -> tuple[tuple[float, float], ...]:
+    """Each of the sorted ``wanted`` values, and the share of rows that have it."""
+    hits = np.isin(values, wanted)
+    rows = np.bincount(np.searchsorted(wanted, values[hits]), counts[hits], len(wanted))
+    return tuple(zip(wanted, (rows / counts.sum()).tolist(), strict=True))
+
+
+def _require_shares(shares: Iterable[float]) -> None:
+    if not all(share == 0 or 1e-100 < share <= 1 + 1e-9 for share in shares):
+        raise ValueError("a share of the rows is not from 0 to 1")
 
 
 def responsible(contributions: np.ndarray) -> list[list[int]]:
@@ -127,6 +155,10 @@ def against_normal(column: Column, usual: Usual, value: float, expected: object)
 
 def against_both(column: Column, usual: Usual, outliers: Usual, value: float) -> str:
     """The same, and what the known outliers have, where that helps to see the likeness."""
+    if isinstance(usual, UsualNumber) and isinstance(outliers, UsualNumber):
+        normal, known = (part.suspect_shares.get(value, 0) for part in (usual, outliers))
+        if known > normal and usual.lowest <= value <= usual.highest:
+            return f"{_share_of_normal_rows(normal)} and {_share(known, _OUTLIER)}"
     likeness = outliers.likeness(column, value, usual)  # type: ignore[arg-type]
     return against_normal(column, usual, value, None) + likeness
 
@@ -141,13 +173,16 @@ def describe_cell(column: Column, text: str, value: float, comparison: str) -> s
 
 
 def _share_of_outliers(share: float, among_normal: float) -> str:
-    is_telling = 0 < among_normal < share >= 0.01
-    return f" and {math.floor(100 * share)}% of known outliers" if is_telling else ""
+    return f" and {_share(share, _OUTLIER)}" if 0 < among_normal < share else ""
 
 
 def _share_of_normal_rows(share: float) -> str:
+    return f"as in {_share(share, 'normal row')}"
+
+
+def _share(share: float, noun: str) -> str:
     if share == 0:
-        return "as in no normal row"
+        return f"no {noun}"
     if share < 0.01:
-        return f"as in 1 normal row in {float(f'{1 / share:.2g}'):,.0f}"
-    return f"as in {math.floor(100 * share)}% of normal rows"
+        return f"1 {noun} in {float(f'{1 / share:.2g}'):,.0f}"
+    return f"{math.floor(100 * share)}% of {noun}s"

@@ -7,14 +7,13 @@ import polars as pl
 
 from oddrows.latent.arrays import blocks, one_blas_thread
 from oddrows.latent.detector import Detector
-from oddrows.latent.features import Features, NumberCoding
+from oddrows.latent.features import Features
 from oddrows.latent.reasons import against_both, against_normal, describe_cell, responsible
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 
 _KNOWN = "Classed with the known outliers"
 _NOVEL = "Unlike normal rows"
-_REPEATED = "this exact value recurs among the known outliers"
 
 Phrases = dict[str, str]
 """The columns that one part of the detector holds responsible, and what it says of each."""
@@ -111,15 +110,9 @@ class _Explainer:
         return dict(zip(rows.tolist(), phrases, strict=True))
 
     def _likenesses(self, position: int, values: list[float]) -> list[str]:
-        detector = self.detector
-        column, coding = (
-            detector.schema.columns[position],
-            detector.classifier.features.codings[position],
-        )
-        classes = detector.usual[position], detector.among_outliers[position]
+        column = self.detector.schema.columns[position]
+        classes = self.detector.usual[position], self.detector.among_outliers[position]
         said = {value: against_both(column, *classes, value) for value in set(values)}
-        if isinstance(coding, NumberCoding):
-            said |= dict.fromkeys(coding.suspects, _REPEATED)
         return [said[value] for value in values]
 
     def _differences(self, position: int, values: list[float], expected: np.ndarray) -> list[str]:
