@@ -63,3 +63,8 @@ def test_accepting_one_fault_leaves_another_in_the_same_row(tmp_path):
 def test_a_bad_line_is_named(tmp_path, text, message):
     with pytest.raises(oddrows.InputError, match=message):
         scanned(tmp_path, text)
+
+
+def test_accept_takes_a_path_and_not_lines():
+    with pytest.raises(oddrows.InputError, match="path of a file"):
+        oddrows.scan({"x": [1.5, 2.5]}, accept=["x = 1.5"])

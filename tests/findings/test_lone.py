@@ -103,3 +103,27 @@ def test_a_placeholder_is_one_finding_though_many_rows_have_it(values, placehold
 def test_a_top_price_is_no_placeholder():
     prices = np.random.default_rng(0).uniform(20, 600, 1000).round()
     assert flagged(np.append(prices, [999] * 80)) == []
+
+
+def test_a_placeholder_hides_no_extreme_and_stretches_no_range():
+    values = np.random.default_rng(0).uniform(990, 1030, 2000).round()
+    values[:51] = [1500, *[9999] * 50]
+    frame = pl.DataFrame({"x": values})
+    result = oddrows.scan(frame)
+    assert "x = 1500: the other 1,949 rows have x from 990 to 1030." in result.findings["reason"]
+    assert result.model.scan(frame).surprise.tolist() == result.surprise.tolist()
+
+
+@pytest.mark.parametrize(
+    "periods",
+    [
+        ("2024-01", "2024-02", "2024-03"),
+        ("2022", "2023", "2024"),
+        ("January", "February", "September"),
+        ("Q1 2024", "Q2 2024", "Q3 2024"),
+        ("Nov-24", "Dec-24", "Jan-25"),
+    ],
+)
+def test_the_next_period_is_no_stray(periods):
+    model = oddrows.scan(pl.DataFrame({"x": periods[:2] * 1000})).model
+    assert model.scan(pl.DataFrame({"x": [periods[2], "soon"]})).flagged.tolist() == [False, True]

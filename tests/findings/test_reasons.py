@@ -90,8 +90,11 @@ def reasons():
         (2, r"gift = \w+, member = \w+, fee = \w+: 1 row has all three, where their pairs"),
         (3, r"age = 420: the other 1,499 rows have age from 18 to 90\."),
         (4, r"member = yes, age = 85: the other \d+ rows with member = yes have age from 18 to 30"),
-        (5, r"price = .*: here price \* quantity is [\d.]+; it matches total in the other 1,49\d"),
-        (6, r"ordered = .*: here shipped - ordered is -\d days; in the other .* it is 1 to 7 days"),
+        (5, r"price = .*: here price \* quantity is [\d.]+; it matches total in .*other 1,49\d"),
+        (
+            6,
+            r"ordered = .*: here shipped - ordered is -\d days; in .*other .* it is 1 to 7 days",
+        ),
         (7, r"price = 1O.5: this is not a number, in a column of 1,499 numbers\."),
         (8, r"ordered = 1970-01-01: the other 1,499 rows have ordered from 2024-01-01 to 2024-12"),
     ],
@@ -117,3 +120,9 @@ def test_rows_with_the_same_fault_are_one_finding():
     findings = oddrows.scan(pl.DataFrame({"paid": paid, "amount": amount})).findings
     assert findings.select("rows", "seen").rows() == [([1, 3, 5], 3)]
     assert findings["values"][0][1] == "(filled in)"
+
+
+def test_a_new_row_is_told_how_many_fitted_rows_keep_to_the_range():
+    values = np.append(np.arange(1000) % 50, 5000)
+    new = oddrows.scan(pl.DataFrame({"x": values})).model.scan(pl.DataFrame({"x": [7000]}))
+    assert new.findings["reason"][0].endswith("the 1,001 fitted rows, 1,000 have x from 0 to 49.")

@@ -292,3 +292,10 @@ def test_the_guesses_on_real_tables(data_dir):
 def test_types_of_the_wrong_form_are_refused(types):
     with pytest.raises(InputError, match="type"):
         encode(as_table({"a": [1, 2, 3]}), types=types)
+
+
+def test_a_constant_column_that_now_varies_is_remarked_on():
+    schema = encode(as_table({"a": [1.5, 2.5], "unit": ["kg", "kg"]})).schema
+    assert not encode_like(as_table({"a": [1.5, 2.5], "unit": ["kg", "kg"]}), schema).notes
+    (note,) = encode_like(as_table({"a": [1.5, 2.5], "unit": ["kg", "lb"]}), schema).notes
+    assert note.endswith("constant when fitted: unit.")

@@ -9,8 +9,8 @@ import polars as pl
 from oddrows.api.summary import Line, place, wrapped
 from oddrows.findings.accepting import Accepted, matching
 from oddrows.findings.frames import output_names
-from oddrows.findings.phrases import counted
 from oddrows.tables.table import Table
+from oddrows.tables.wording import counted
 from oddrows.tables.writing import write_frames
 
 

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from oddrows.findings.finding import Finding
 from oddrows.findings.outcome import Outcome
-from oddrows.findings.phrases import counted, quoted
+from oddrows.findings.phrases import quoted
 from oddrows.tables.table import Table
-from oddrows.tables.wording import shortened
+from oddrows.tables.wording import counted, shortened
 
 DEFAULT_TOP = 10
 _NEAR_MISSES = 5

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from oddrows.tables.wording import listed, printable
+from oddrows.tables.wording import counted, listed, printable
 
 if TYPE_CHECKING:
     from oddrows.tables.schema import Encoded
@@ -42,7 +42,8 @@ def notes(texts: Iterable[object]) -> None:
 
 def describe_input(table: "Table", encoded: "Encoded | None" = None) -> None:
     """Say on standard error what was read, what was guessed and what was left out."""
-    note(f"Read {len(table):,} rows and {len(table.columns):,} columns from {table.source}.")
+    size = f"{counted(len(table))} and {counted(len(table.columns), 'column')}"
+    note(f"Read {size} from {table.source}.")
     notes(table.notes)
     if encoded is None:
         return

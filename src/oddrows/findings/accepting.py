@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, reduce
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,8 @@ class Accepted:
 
 
 def read_accepted(path: str | Path) -> list[Accepted]:
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"accept must be the path of a file, not {shortened(repr(path))}")
     try:
         lines = Path(path).read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError:

@@ -13,6 +13,7 @@ from oddrows.findings.records import run_starts
 from oddrows.findings.relations import Relation
 from oddrows.findings.repeats import REPEAT_STRENGTH
 from oddrows.findings.rules import RuleIndex
+from oddrows.findings.views import without_placeholders
 from oddrows.subspaces.running import Runner
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
@@ -64,7 +65,7 @@ def judge(
     met_fences = fences.beyond >= fitted
     alone = (fences.context < 0) & (fences.target < len(encoded.values))
     shared = _Shared(
-        encoded.values,
+        without_placeholders(encoded, patterns.views).values,
         levels,
         patterns.entry_columns,
         range(first[1], first[2]),

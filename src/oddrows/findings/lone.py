@@ -1,6 +1,7 @@
 """Cells that are odd whatever the rest of their row: unreadable, misspelt, rare and so on."""
 
 import math
+import re
 from collections.abc import Iterator
 from enum import IntEnum
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from oddrows.findings.chance import allowance, shared
 from oddrows.findings.ledger import Hits
-from oddrows.findings.placeholders import MOST_SHARE, are_placeholders
 from oddrows.findings.spelling import Speller
 from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
 from oddrows.tables.schema import UNSEEN, Column, Encoded
@@ -18,6 +18,12 @@ _COMMON_ROWS = 10
 _MOST_COMMON_LABELS = 5_000
 _MOST_RARE_SHARE = 0.1
 _LEAST_EVIDENCE = 3.0
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|\w*ber)?"
+_PERIOD = re.compile(
+    rf"(?:[qhw]\d\d?[ /-]?|\d\d?[./-]|fy ?)?20\d\d(?:[ ./-]?[qhwm]?\d\d?)?"
+    rf"|{_MONTH}(?:[ -]?(?:20)?\d\d)?|q[1-4]",
+    re.IGNORECASE,
+)
 
 
 class Lone(IntEnum):
@@ -53,6 +59,7 @@ def lone_hits(
                 rows = rows[~np.isin(rows, taken)]
                 # Gaps and values that no fitted row has share one level.
                 rows = rows[_are_missing(table, encoded, view, rows) == (kind == Lone.MISSING)]
+                rows = rows[~_are_new_periods(table, encoded, view, rows)]
                 found.append((kind, rows, evidence[levels[index][rows]] - allowed))
                 taken = np.append(taken, rows)
         for kind, rows, strengths in found:
@@ -92,17 +99,8 @@ def _unreadable(encoded: Encoded, view: View, cut: float) -> tuple[np.ndarray, n
 def _placeholders(
     column: Column, view: View, levels: np.ndarray, cut: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    found, filled = np.zeros(len(view) + 1, dtype=bool), view.keys > UNREADABLE
-    if column.kind != "category":
-        own = np.argsort(view.keys)
-        own = own[np.isfinite(view.keys[own])]
-        # Among many values, only a placeholder has a level without being common.
-        found[own] = (
-            view.counts[own] < MOST_SHARE * view.counts[filled].sum()
-            if ANY_OTHER in view.keys
-            else are_placeholders(column, view.keys[own], view.counts[own])
-        )
-    rows = np.flatnonzero(found[levels] if found.any() else ())
+    found = view.placeholders(column)
+    rows = np.flatnonzero(np.isin(levels, found) if len(found) else ())
     return rows, cut + np.log(view.counts.sum() / view.counts[levels[rows]])
 
 
@@ -161,6 +159,17 @@ def _missing(column: Column, view: View) -> tuple[Lone, np.ndarray]:
     missing = view.counts[level : level + 1].sum()
     evidence[level] = np.log(shared(view.counts.sum(), missing))
     return Lone.MISSING, evidence
+
+
+def _are_new_periods(table: Table, encoded: Encoded, view: View, rows: np.ndarray) -> np.ndarray:
+    """Time moves on, so 2025-04 is no stray in a column of earlier months."""
+    column = encoded.schema.columns[view.column]
+    if column.kind != "category" or not _PERIOD.fullmatch(column.labels[int(view.keys[0])]):
+        return np.zeros(len(rows), dtype=bool)
+    texts = table.text(column.name, rows)
+    periods = set(filter(_PERIOD.fullmatch, set(texts)))
+    is_period = np.array([text in periods for text in texts], dtype=bool)
+    return is_period & (encoded.values[view.column][rows] == UNSEEN)
 
 
 def _are_missing(table: Table, encoded: Encoded, view: View, rows: np.ndarray) -> np.ndarray:

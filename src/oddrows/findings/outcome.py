@@ -12,10 +12,10 @@ from oddrows.findings.judging import Verdicts
 from oddrows.findings.ledger import NO_ENTRY, Hits
 from oddrows.findings.listing import Findings
 from oddrows.findings.patterns import Patterns
-from oddrows.findings.phrases import counted
 from oddrows.findings.reasons import Describer
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
+from oddrows.tables.wording import counted
 
 _MOST_NEAR_MISSES = 20
 _SMALL_TABLE = 50

@@ -15,7 +15,7 @@ from oddrows.findings.relations import Relation, find_relations
 from oddrows.findings.repeats import Repeats, fit_repeats
 from oddrows.findings.rules import Rules
 from oddrows.findings.triples import search_triples
-from oddrows.findings.views import View
+from oddrows.findings.views import View, without_placeholders
 from oddrows.subspaces.running import Runner
 from oddrows.tables.schema import Encoded, Schema
 
@@ -123,7 +123,8 @@ def fit_patterns(
 ) -> Patterns:
     pairs = search_pairs(views, levels, runner)
     triples = search_triples(views, levels, pairs.association, runner)
-    relations = find_relations(encoded, views)
+    measured = without_placeholders(encoded, views)
+    relations = find_relations(measured, views)
     return Patterns(
         encoded.schema,
         len(encoded),
@@ -133,7 +134,7 @@ def fit_patterns(
         pairs.exceptions,
         pairs.rule_allowance,
         relations,
-        search_fences(encoded, views, levels, relations, runner),
+        search_fences(measured, views, levels, relations, runner),
         fit_repeats(encoded),
         triples.searched,
         triples.possible,

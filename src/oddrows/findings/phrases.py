@@ -28,10 +28,6 @@ def equation(column: Column, value: str) -> str:
     return f"{quoted(column.name)} = {quoted(value) if value else MISSING}"
 
 
-def counted(count: int, noun: str = "row") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def about(expected: float) -> str:
     """Two significant digits: a chance count deserves no more."""
     return f"about {float(f'{expected:.2g}'):,.0f}"
@@ -92,14 +88,14 @@ def relation_sentence(
         )
         return (
             f"Here {(' * ' if relation.logs else ' + ').join(terms)} is "
-            f"{format_value(target, result)}; it matches {quoted(target.name)} in the {group}"
+            f"{format_value(target, result)}; it matches {quoted(target.name)} in {group}"
         )
     # The rounding noise of an exact relation should read as 0.
     noise = 1e-9 * max(abs(residual), *map(abs, ends))
     own, low, high = (_residual(x, relation.logs, noise) for x in (residual, *sorted(ends)))
     unit = " days" * (target.kind == "date")
     usual = low if low == high else f"{low} to {high}"
-    return f"Here {formula(relation, columns)} is {own}{unit}; in the {group} it is {usual}{unit}"
+    return f"Here {formula(relation, columns)} is {own}{unit}; in {group} it is {usual}{unit}"
 
 
 def formula(relation: Relation, columns: tuple[Column, ...]) -> str:

@@ -12,7 +12,6 @@ from oddrows.findings.patterns import Patterns
 from oddrows.findings.phrases import (
     about,
     any_other,
-    counted,
     equation,
     level_condition,
     quoted,
@@ -26,6 +25,7 @@ from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
 from oddrows.tables.display import format_value
 from oddrows.tables.schema import UNSEEN, Encoded
 from oddrows.tables.table import Table
+from oddrows.tables.wording import counted
 
 
 class _Why(NamedTuple):
@@ -153,10 +153,11 @@ class Describer:
         sentences = [self._instead(context, rows, seen, usual, agreeing)]
         name = quoted(self.patterns.schema.columns[view.column].name)
         is_rare = overall - seen < agreeing / 5
+        value = f"this {name}" if self.cell_text(view.column, row) else f"{name} missing"
         if is_rare and overall == seen * self.fitted:
-            sentences.append(f"No {'other' if self.fitted else 'fitted'} row has this {name}.")
+            sentences.append(f"No {'other' if self.fitted else 'fitted'} row has {value}.")
         elif is_rare:
-            sentences.append(f"In all, {self._rows(overall, verb=True)} this {name}.")
+            sentences.append(f"In all, {self._rows(overall, verb=True)} {value}.")
         kind: Kind = "rare value" if is_rare else "combination"
         expected = rows * overall / self.patterns.rows
         return _Why(kind, seen, expected, tuple(sentences), context, usual)
@@ -233,15 +234,23 @@ class Describer:
             relation = self.patterns.relations[target - len(columns)]
             residual = float(relation.residuals(self.encoded.values, slice(row, row + 1))[0])
             own = float(self.encoded.values[relation.columns[0]][row])
-            sentence = relation_sentence(relation, columns, own, residual, ends, group)
-            sentence += f", but not in {more:,} more." if more > 0 else "."
+            others = self._rows(ordinary + more)
+            group = (
+                f"{ordinary:,} of the {'other ' * self.fitted}{others}"
+                if more > 0
+                else f"the {group}"
+            )
+            sentence = f"{relation_sentence(relation, columns, own, residual, ends, group)}."
             return _Why("extreme number", seen, None, (sentence,), relation=relation)
         context = (self._condition(context_view, fences.level[index]),) if context_view >= 0 else ()
         usual = range_condition(columns[target], target, *ends)
-        have = "all have" if ends[0] == ends[1] else "have"
+        if more > 0 and not self.fitted:
+            sentence = self._instead(context, ordinary + more, 0, usual, ordinary)
+            return _Why("extreme number", seen, None, (sentence,), context, usual)
+        have = "all have" if ends[0] == ends[1] and more <= 0 else "have"
         rest = _and_more(more)
         if more == 1:
-            own = self.encoded.values[target][row] if self.fitted else np.nan
+            own = self.encoded.values[target][row]
             other = next((value for value in outside if value != own), own)
             rest = f", with one more at {format_value(columns[target], other)}"
         sentence = f"The {group}{with_context(context)} {have} {usual.text}{rest}."

@@ -5,7 +5,7 @@ for its commonest value, a placeholder, missing and the rest. Bands of a number 
 context for other numbers, which are always measured as they are.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, cast
 
 import numpy as np
@@ -14,7 +14,7 @@ from oddrows.findings.placeholders import MOST_SHARE, are_placeholders
 from oddrows.findings.records import check_array, run_starts
 from oddrows.subspaces.compiling import kernel
 from oddrows.subspaces.running import Runner
-from oddrows.tables.schema import Encoded
+from oddrows.tables.schema import Column, Encoded
 
 ANY_OTHER = np.inf
 UNREADABLE = -np.inf
@@ -57,6 +57,27 @@ class View:
         if self.kind != "values" or ANY_OTHER not in self.keys:
             return np.zeros(np.shape(values), dtype=bool)
         return ~np.isnan(values) & ~np.isin(values, self.keys)
+
+    def placeholders(self, column: Column) -> np.ndarray:
+        """The levels of values such as -999."""
+        if self.kind != "values":
+            return np.empty(0, np.int64)
+        own = np.argsort(self.keys)
+        own = own[np.isfinite(self.keys[own])]
+        if ANY_OTHER not in self.keys:
+            return own[are_placeholders(column, self.keys[own], self.counts[own])]
+        # Among many values, only a placeholder has a level without being common.
+        return own[self.counts[own] < MOST_SHARE * self.counts[self.keys > UNREADABLE].sum()]
+
+
+def without_placeholders(encoded: Encoded, views: tuple[View, ...]) -> Encoded:
+    """With those values missing, so that they neither stretch a range nor hide an extreme."""
+    values = list(encoded.values)
+    for view in views:
+        if len(found := view.placeholders(encoded.schema.columns[view.column])):
+            own = values[view.column]
+            values[view.column] = np.where(np.isin(own, view.keys[found]), np.nan, own)
+    return replace(encoded, values=tuple(values))
 
 
 def fit_views(encoded: Encoded, runner: Runner) -> tuple[View, ...]:

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from oddrows.findings.outcome import Outcome
-from oddrows.findings.phrases import counted
 from oddrows.report.wording import Piece, compared, cut
 from oddrows.tables.display import format_value
 from oddrows.tables.schema import Column
+from oddrows.tables.wording import counted
 
 _MOST_COLUMNS = 24
 _LONGEST_OTHER_CELL = 28

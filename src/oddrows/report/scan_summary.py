@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.findings.outcome import Outcome
-from oddrows.findings.phrases import counted
 from oddrows.report.cards import Card, make_cards
 from oddrows.report.distributions import score_picture
 from oddrows.report.excerpts import Excerpt, Excerpter, counted_rows
 from oddrows.report.overview import Overview, Tally
 from oddrows.report.plots import Plot
 from oddrows.report.wording import cut, file_name, joined, left_out_by_reason
+from oddrows.tables.wording import counted
 
 _MOST_TALLIES = 300
 _PAGE_WIDTH = 105

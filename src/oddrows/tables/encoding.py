@@ -35,7 +35,7 @@ def encode(
     identifiers, free text and constants stay.
     """
     names = table.columns
-    asked = _checked_types(table, {} if types is None else types)
+    asked = checked_types(table, types)
     excluded = {
         name: LEFT_OUT_TYPES[kind] for name, kind in asked.items() if kind in LEFT_OUT_TYPES
     }
@@ -62,7 +62,9 @@ def encode(
     )
 
 
-def _checked_types(table: Table, types: Mapping[Any, str]) -> dict[str, str]:
+def checked_types(table: Table, types: Mapping[Any, str] | None) -> dict[str, str]:
+    """``types`` by the columns' exact names."""
+    types = {} if types is None else types
     if not isinstance(types, Mapping):
         raise InputError(
             f"types must map columns to types, as in {{'zip': 'category'}}, not be {types!r}"

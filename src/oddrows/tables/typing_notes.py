@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Sized
 from shlex import quote
 
 from oddrows.errors import InputError
-from oddrows.tables.guessing import Guess
+from oddrows.tables.guessing import CONSTANT, EMPTY, Guess
 from oddrows.tables.schema import Column, Schema
 from oddrows.tables.spelling import Spelling
 from oddrows.tables.table import Table
@@ -49,6 +49,11 @@ def new_table_notes(
     names = (name for position, name in enumerate(table.columns) if position not in known)
     if new := [name for name in names if name not in schema.left_out]:
         notes.append(f"Not in the model, so not looked at: {listed(new)}.")
+    same = [name for name in table.columns if schema.left_out.get(name) in (CONSTANT, EMPTY)]
+    if varying := [name for name in same if table.cells[name].n_unique() > 1]:
+        notes.append(
+            f"Varying here, but not looked at, since constant when fitted: {listed(varying)}."
+        )
     if changed := [at for at, rows in unreadable.items() if len(rows) > max(1, len(table) / 3)]:
         notes.append(
             "Not written as in the model's own table, so largely unreadable: "

@@ -16,6 +16,10 @@ def shortened(text: str, most: int = 40) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
+def counted(count: int, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listed(names: Iterable[object], most: int = 8) -> str:
     """``a, b and 3 more``."""
     words = [shortened(str(name)) for name in names]
