@@ -77,7 +77,7 @@ def _farthest_first(reference: Reference, own: list[np.ndarray]) -> list[Subspac
 
     found: dict[Subspace, float] = {(at,): farness((at,)) for at in range(len(own))}
     columns = sorted(range(len(own)), key=lambda at: -found[at,])[:_JOINED_COLUMNS]
-    beam = [(at,) for at in columns]
+    beam: list[Subspace] = [(at,) for at in columns]
     for _ in range(_MOST_COLUMNS - 1):
         grown = {
             tuple(sorted({*base, at})): base
