@@ -35,7 +35,7 @@ def test_it_flags_what_scan_flags():
 
 
 def test_a_share_starts_with_the_findings(tmp_path):
-    detector = oddrows.SubspaceLOF(contamination=0.02).fit(FRAME)
+    detector = oddrows.SubspaceLOF(contamination=0.02, types={"gift": "category"}).fit(FRAME)
     predicted = detector.predict(FRAME)
     assert (predicted == -1).sum() == 30 and (predicted[:10] == -1).all()
     oddrows.save(detector, tmp_path / "model")

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddrows.findings import triples
-from oddrows.findings.cells import cell_evidence, repeat_factor
+from oddrows.findings.cells import cell_evidence, repeat_factor, telling
 from oddrows.findings.judging import judge
 from oddrows.findings.ordering import Ordered
 from oddrows.findings.patterns import fit_patterns
@@ -66,8 +66,15 @@ def test_pairs_hold_exactly_the_scarce_cells(seed):
                 above = [share for share in shares if share > max(seen, 1) / expected + 1e-7]
                 nearest, next_one = sorted([*above, 1, 1])[:2]
                 evidence = evidence * nearest / math.sqrt(next_one)
-            usual = [max(n for cell, n in both.items() if cell[at] == (a, b)[at]) for at in (0, 1)]
-            if seen + usual[0] == first or seen + usual[1] == second:
+            contexts = []
+            for axis, size in enumerate((first, second)):
+                line = [
+                    (-n, cell[1 - axis]) for cell, n in both.items() if cell[axis] == (a, b)[axis]
+                ]
+                fewest, usual = min(line)
+                merit = telling(-fewest, size, singles[1 - axis][usual] / rows)
+                contexts.append((merit, seen - fewest == size))
+            if max(contexts, key=lambda context: context[0])[1]:
                 evidence = evidence * repeat_factor(seen)
             if evidence >= 1.5:
                 wanted[pair, (a, b)] = (seen, expected)

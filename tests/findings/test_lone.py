@@ -103,6 +103,7 @@ def test_a_placeholder_is_one_finding_though_many_rows_have_it(values, placehold
 def test_a_top_price_is_no_placeholder():
     prices = np.random.default_rng(0).uniform(20, 600, 1000).round()
     assert flagged(np.append(prices, [999] * 80)) == []
+    assert flagged(np.repeat([4.99, 9.99, 19.99, 99.99], [400, 300, 200, 100])) == []
 
 
 def test_a_placeholder_hides_no_extreme_and_stretches_no_range():

@@ -16,7 +16,7 @@ from oddrows.api.scan import ScanModel, ScanResult, scan
 from oddrows.errors import InputError
 from oddrows.findings.chance import DEFAULT_FALSE_ALARM, as_surprise, least_strength
 from oddrows.subspaces.running import Runner
-from oddrows.tables.encoding import encode_like
+from oddrows.tables.encoding import checked_types, encode_like
 from oddrows.tables.table import Table
 
 
@@ -28,6 +28,7 @@ class StoredDetector:
     columns: tuple[str, ...]
     """All those of the fitted table, so that an array's can be matched by position."""
     is_named: bool
+    types: dict[str, str]
 
 
 class SubspaceLOF(OutlierMixin, BaseEstimator):
@@ -127,8 +128,8 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
         else:
             scores = -_ranked(result)
             offset = float(np.quantile(scores, share))
-        columns = tuple(table.columns)
-        self._adopt(StoredDetector(result.model, share, offset, columns, has_names(data)))
+        columns, types = tuple(table.columns), checked_types(table, self.types)
+        self._adopt(StoredDetector(result.model, share, offset, columns, has_names(data), types))
         return scores
 
     def _table(self, data: Any) -> Table:
@@ -151,6 +152,7 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
             stored.contamination or "auto",
             false_alarm=stored.model.false_alarm,
             ignore=tuple(name for name, why in schema.left_out.items() if why == "ignored"),
+            types=stored.types or None,
             id_column=schema.id_column,
         )._adopt(stored)
 

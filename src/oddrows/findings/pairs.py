@@ -162,9 +162,10 @@ def _odd_cells(block: _Block) -> tuple[Cells, int]:
     own_is_odd = telling(
         own_usual_rows, other_rows, block.own_counts[own_usual] / block.rows
     ) > telling(usual_rows, own_rows, overall / block.rows)
-    is_unanimous = (own_usual_rows + seen == other_rows) | (usual_rows + seen == own_rows)
+    context_rows = np.where(own_is_odd, other_rows, own_rows)
+    agreeing = np.where(own_is_odd, own_usual_rows, usual_rows)
     evidence = cell_evidence(seen, own_rows, other_rows, block.rows)
-    evidence *= np.where(is_unanimous, repeat_factor(seen), 1)
+    evidence *= np.where(agreeing + seen == context_rows, repeat_factor(seen), 1)
     evidence *= _abruptness(block, own, other, np.maximum(seen, 1) / expected)
     view, level = block.partners[partner], other - block.offsets[partner]
     cells = Cells(
@@ -174,9 +175,9 @@ def _odd_cells(block: _Block) -> tuple[Cells, int]:
         expected,
         evidence,
         np.where(own_is_odd, 0, 1),
-        np.where(own_is_odd, other_rows, own_rows),
+        context_rows,
         np.where(own_is_odd, own_usual, usual),
-        np.where(own_is_odd, own_usual_rows, usual_rows),
+        agreeing,
     )
     return cells.take(evidence >= _LEAST_EVIDENCE), len(keys)
 

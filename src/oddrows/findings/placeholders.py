@@ -14,6 +14,7 @@ _DAYS = np.array(
 ).astype(float)
 _LEAST_ROWS = 4
 _LEAST_SPREADS = 3
+_MOST_TIERS = 20
 
 
 def are_placeholders(column: Column, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -25,5 +26,11 @@ def are_placeholders(column: Column, values: np.ndarray, counts: np.ndarray) -> 
         if looks_it and _LEAST_ROWS <= counts[end] < MOST_SHARE * counts.sum():
             others = np.delete(values, end)
             low, high = others[len(others) // 100], others[-1 - len(others) // 100]
-            found[end] = max(low - value, value - high) > _LEAST_SPREADS * (high - low)
+            is_far = max(low - value, value - high) > _LEAST_SPREADS * (high - low)
+            found[end] = is_far and not (column.kind == "number" and _is_top_tier(value, others))
     return found
+
+
+def _is_top_tier(value: float, others: np.ndarray) -> bool:
+    """After 9, 19 and 29 comes a price of 99; after the answers 1 to 5, a code."""
+    return value > 0 and len(others) <= _MOST_TIERS and np.median(np.diff(others)) != 1

@@ -110,7 +110,8 @@ class Counter:
         has_one_usual = finding.usual and finding.usual.low == finding.usual.high
         if kind != "category" and not (finding.context or has_one_usual):
             readable = np.flatnonzero(keys > UNREADABLE)
-            found.append(Bar((Piece(f"(a {kind})"),), int(counts[readable].sum())))
+            label = f"(other {kind}s)" if own in readable else f"(a {kind})"
+            found.append(Bar((Piece(label),), int(counts[readable].sum())))
             counts[readable] = 0
         weights = counts * 1.0
         if finding.usual:
