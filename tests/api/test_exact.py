@@ -128,6 +128,7 @@ def test_dates_are_measured():
         (lambda t: oddrows.lof(t, [(0,)], k=0), "k must be"),
         (lambda t: oddrows.lof(t, [("c9",)]), "no column 'c9'"),
         (lambda t: oddrows.lof(t, [(True, False)]), "name or position"),
+        (lambda t: oddrows.lof(t, [(0,)], types=["c0"]), "types must map"),
         (lambda t: oddrows.lof(t, None), "no subspace"),
         (lambda t: oddrows.lof(t, [()]), "is empty"),
         (lambda t: oddrows.lof(t, [(0, "c0")]), "twice"),

@@ -23,7 +23,7 @@ from oddrows.latent.labelled import collapse
 from oddrows.latent.recipes import RecipeName
 from oddrows.latent.verdicts import verdicts
 from oddrows.progress import report_progress
-from oddrows.tables.encoding import encode, encode_like
+from oddrows.tables.encoding import checked_types, encode, encode_like
 from oddrows.tables.frames import as_table, frame_like
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
@@ -134,7 +134,7 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
         )
         report_progress("Training", 1, 1)
         seed, columns = storable_seed(self.random_state), tuple(table.columns)
-        types = kinds_by_name(table, self.types)
+        types = checked_types(table, self.types)
         return self._adopt(
             StoredClassifier(detector, classes, outlier_class, columns, is_named, types, seed)
         )
@@ -183,7 +183,10 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
     def _types(self, table: Table, is_named: bool) -> dict[Any, str]:
         """An array's numbers are numbers, even where they look like codes or never vary."""
         numeric = [name for name, dtype in table.cells.schema.items() if dtype.is_numeric()]
-        return {**dict.fromkeys(() if is_named else numeric, "number"), **(self.types or {})}
+        return {
+            **dict.fromkeys(() if is_named else numeric, "number"),
+            **checked_types(table, self.types),
+        }
 
     def _read(self, data: Any) -> tuple[Table, Encoded]:
         check_is_fitted(self)
@@ -216,13 +219,6 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
             id_column=stored.detector.schema.id_column,
             random_state=stored.random_state,
         )._adopt(stored)
-
-
-def kinds_by_name(table: Table, types: Mapping[Any, str] | None) -> dict[str, str]:
-    """``types`` as a file can hold it."""
-    given = types or {}
-    names = (table.columns[position] for position in table.positions(list(given)))
-    return dict(zip(names, given.values(), strict=True))
 
 
 def _two_classes(y: Any, normal: Any) -> tuple[np.ndarray, int, np.ndarray]:

@@ -19,7 +19,7 @@ from oddrows.subspaces.points import make_space
 from oddrows.subspaces.requests import find_outliers, find_strongest
 from oddrows.subspaces.running import Runner
 from oddrows.subspaces.units import Job
-from oddrows.tables.encoding import category_codes, encode
+from oddrows.tables.encoding import category_codes, checked_types, encode
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 from oddrows.tables.writing import XLSX_ROWS
@@ -99,19 +99,15 @@ def prepare_search(
     positions = [position for position in range(len(table.columns)) if position not in ignored]
     if not positions:
         raise InputError(f"{table.source} has no column left to analyse")
-    encoded = None
+    encoded, types = None, checked_types(table, types)
     if metric == "mixed":
-        types = _stored_numbers(table) | dict(
-            zip(table.positions(types or ()), (types or {}).values(), strict=True)
-        )
-        encoded = encode(table, ignore=ignored, types=types, keep_all=True)
+        encoded = encode(table, ignore=ignored, types=_stored_numbers(table) | types, keep_all=True)
         names, columns = [column.name for column in encoded.schema.columns], list(encoded.values)
-    elif any(kind != "category" for kind in (types or {}).values()):
+    elif any(kind != "category" for kind in types.values()):
         raise InputError(
             "under the metric 'hamming' every column is a category; types need 'mixed'"
         )
     else:
-        table.positions(types or ())
         names = [table.columns[position] for position in positions]
         columns = [category_codes(table, position) for position in positions]
     kept_sizes = _kept_sizes(sizes, n_dropped, len(names))
@@ -122,11 +118,11 @@ def prepare_search(
     )
 
 
-def _stored_numbers(table: Table) -> dict[int, str]:
+def _stored_numbers(table: Table) -> dict[str, str]:
     """A guess could take 1 to 5 for codes and 0.1 to 0.5 for numbers: the unit would matter."""
     return {
-        position: "number"
-        for position, (name, kind) in enumerate(table.cells.schema.items())
+        name: "number"
+        for name, kind in table.cells.schema.items()
         if kind.is_numeric() and name not in table.declared_categories
     }
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddrows.api.classifier import GPLVMSVC, StoredClassifier, kinds_by_name
+from oddrows.api.classifier import GPLVMSVC, StoredClassifier
 from oddrows.errors import InputError
 from oddrows.latent.detector import Options
 from oddrows.latent.evaluation import evaluate_and_fit
@@ -18,7 +18,7 @@ from oddrows.latent.performance import Performance
 from oddrows.latent.summary import TrainingSummary
 from oddrows.tables.atomic import atomic_path
 from oddrows.tables.cells import MISSING_MARKERS
-from oddrows.tables.encoding import encode
+from oddrows.tables.encoding import checked_types, encode
 from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
@@ -75,7 +75,7 @@ def training_data(
     encoded = encode(table, ignore=[*ignore, label], types=types, id_column=id_column)
     left_out = {**encoded.schema.left_out, label: "the label"}
     encoded = replace(encoded, schema=replace(encoded.schema, left_out=left_out))
-    kinds = kinds_by_name(table, types)
+    kinds = checked_types(table, types)
     return TrainingData(
         table, label, kinds, encoded, is_outlier, normal_values, outlier_values, tuple(notes)
     )

@@ -1,0 +1,67 @@
+"""Files of every released format version keep opening, and give the answers they gave.
+
+``python -m tests.models.test_released`` adds the files of a new version. It replaces none.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import oddrows
+from oddrows.models.files import VERSION
+
+RELEASED = Path(__file__).parent / "released"
+EXAMPLES = Path(__file__).parents[2] / "examples"
+KINDS = ["ScanModel", "SubspaceLOF", "GPLVMSVC", "GPLVM"]
+
+
+def fit(kind):
+    orders, connections = (
+        pl.read_csv(EXAMPLES / f"{n}.csv", infer_schema=False) for n in ("orders", "connections")
+    )
+    if kind == "ScanModel":
+        return oddrows.scan(orders, id_column="order_id").model, pl.read_csv(
+            EXAMPLES / "orders_next.csv", infer_schema=False
+        )
+    if kind == "SubspaceLOF":
+        return oddrows.SubspaceLOF(0.1).fit(orders[:200]), orders[200:260]
+    if kind == "GPLVMSVC":
+        rows, is_attack = connections.drop("label"), connections["label"] != "normal"
+        return oddrows.GPLVMSVC(max_components=2).fit(rows, is_attack), rows[:60]
+    numbers = pl.DataFrame(np.random.default_rng(0).normal(size=(60, 4)).round(3))
+    return oddrows.GPLVM(n_inducing=10, max_iter=20).fit(numbers), numbers
+
+
+def answers(kind, model, rows):
+    if kind == "ScanModel":
+        result = model.scan(rows)
+        return np.array([result.scores, result.surprise, result.flagged])
+    if kind == "SubspaceLOF":
+        return model.decision_function(rows)
+    if kind == "GPLVMSVC":
+        return np.array([model.decision_function(rows), model.novelty_score(rows)])
+    return model.inverse_transform(model.transform(rows))
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_released_file_opens_whole(version, kind):
+    stem = RELEASED / f"{version}-{kind}"
+    model = oddrows.load(stem.with_suffix(".oddrows"))
+    rows = pl.read_parquet(stem.with_suffix(".parquet"))
+    assert type(model).__name__ == kind
+    expected = np.load(stem.with_suffix(".npy"))
+    np.testing.assert_allclose(answers(kind, model, rows), expected, rtol=1e-4, atol=1e-4)
+
+
+if __name__ == "__main__":
+    RELEASED.mkdir(exist_ok=True)
+    for kind in KINDS:
+        stem = RELEASED / f"{VERSION}-{kind}"
+        if not stem.with_suffix(".oddrows").exists():
+            model, rows = fit(kind)
+            oddrows.save(model, stem.with_suffix(".oddrows"))
+            rows.write_parquet(stem.with_suffix(".parquet"))
+            np.save(stem.with_suffix(".npy"), answers(kind, model, rows))
