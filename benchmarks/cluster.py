@@ -40,7 +40,13 @@ def scaling():
             )
             overhead = seconds(partial(list, units)) / EMPTY_UNITS
         speed = f"{times[0] / times[-1]:.2f}"
-        yield f"{workers} Dask workers", f"{times[-1]:.1f}", speed, f"{overhead * 1000:.1f}", same
+        yield (
+            f"Dask, {workers} x 1 thread",
+            f"{times[-1]:.1f}",
+            speed,
+            f"{overhead * 1000:.1f}",
+            same,
+        )
 
 
 def resuming():
@@ -52,7 +58,7 @@ def resuming():
         command += [resumed, "--resume", Path(name, "work")]
         moments, kills = random.Random(0), 0
         for _ in range(10):
-            wait = moments.uniform(0.05, 0.22) * duration
+            wait = moments.uniform(0.1, 0.3) * duration
             with suppress(subprocess.TimeoutExpired):  # On a timeout, run() sends SIGKILL.
                 kills += 1
                 subprocess.run([sys.executable, *command], timeout=wait, capture_output=True)

@@ -1,5 +1,6 @@
 import threading
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -74,3 +75,19 @@ def test_a_folder_of_the_users_own_files_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a stopped run"):
         run(Runner(resume=tmp_path))
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+def test_unused_offers_of_help_hold_no_memory():
+    both_busy = threading.Barrier(2)
+
+    def work(_shared, _unit):
+        both_busy.wait(30)
+        array = np.ones(3)
+        reference = weakref.ref(array)
+        for_each_block(array.take, 3)
+        del array
+        is_freed = reference() is None
+        both_busy.wait(30)
+        return (np.array(is_freed),)
+
+    assert all(is_freed for (is_freed,) in Runner(2).map("test", work, None, range(2)))

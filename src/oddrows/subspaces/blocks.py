@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-MEMORY_BUDGET = 256 * 2**20
+MEMORY_BUDGET = 128 * 2**20
 """Bytes that one step keeps for its later passes. What does not fit is computed again."""
 
 Chunk = TypeVar("Chunk", bound=tuple[np.ndarray, ...])
@@ -61,6 +61,8 @@ def for_each_block(work: Callable[[int], object], blocks: int, worth: float = 0)
     for offer in offers:
         if not offer.cancel():
             offer.result()
+    # A cancelled offer stays in the queue, and must not keep this step's arrays alive.
+    work = id
 
 
 class Remembered(Generic[Chunk]):

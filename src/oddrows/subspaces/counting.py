@@ -5,7 +5,7 @@ a group with this one C(axes - i, j - i) times, which inclusion-exclusion undoes
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, combinations_with_replacement
 from math import comb
 
@@ -36,7 +36,7 @@ class CountedNeighbourhoods:
         self._points, self._wanted = points, k + 1
         self._axes = len(points.spans)
         self._kept_axes: list[tuple[int, ...]] = []
-        self._groupings = Remembered(self._make_grouping)
+        self._groupings = Remembered(partial(_make_grouping, points, self._kept_axes))
         self._counts = points.weights.copy()
         self._shared = [points.weights]
         self.k_distances = np.where(points.weights > k, 0, UNKNOWN)
@@ -88,16 +88,19 @@ class CountedNeighbourhoods:
                 self._add_group_sums(index, values, radii, sums)
         np.copyto(out, sums, where=self.k_distances != UNKNOWN)
 
-    def _make_grouping(self, index: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        axes = np.array(self._kept_axes[index], np.intp)
-        group_of, groups = group_points(self._points.values, self._points.spans, axes)
-        yield group_of.astype(np.uint32), np.array(groups)
-
     def _add_group_sums(
         self, index: int, values: np.ndarray, columns: np.ndarray, sums: np.ndarray
     ) -> None:
         ((group_of, groups),) = self._groupings[index]
         _add_group_sums(group_of, values, columns, np.zeros((groups, values.shape[1])), sums)
+
+
+def _make_grouping(
+    points: Points, kept_axes: list[tuple[int, ...]], index: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    axes = np.array(kept_axes[index], np.intp)
+    group_of, groups = group_points(points.values, points.spans, axes)
+    yield group_of.astype(np.uint32), np.array(groups)
 
 
 @kernel

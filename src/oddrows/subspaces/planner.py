@@ -112,19 +112,27 @@ class _Group:
         return CandidateSearch(self.points, self.subspaces, self.method.k)
 
     @cached_property
-    def _shell_costs(self) -> tuple[float, float]:
-        """Of finding the candidates, and of deriving the subspaces, judged on a few points."""
-        (count, axes), points = self.subspaces.shape, len(self.points)
-        width = np.dtype(self._search.lane_type).itemsize
+    def _probed(self) -> tuple[float, int]:
+        """Judged on a few points: the candidate pairs, and a k-distance that most stay within."""
+        points = len(self.points)
         probes = np.arange(points // (2 * _PROBES), points, -(-points // _PROBES))
-        pairs = sum(len(found.others) for found in self._search.find(probes)) / len(probes) * points
+        found = list(self._search.find(probes))
+        radii = sorted(r for part in found for r in part.k_distances[: len(part.points)].tolist())
+        pairs = sum(len(part.others) for part in found) / len(probes) * points
+        return pairs, radii[len(radii) * 3 // 4]
+
+    @cached_property
+    def _shell_costs(self) -> tuple[float, float]:
+        """Of finding the candidates, and of deriving the subspaces."""
+        (count, axes), points, pairs = self.subspaces.shape, len(self.points), self._probed[0]
+        width = np.dtype(self._search.lane_type).itemsize
         per_pair = width * (8.0 + axes * 0.7) if self.points.numbers else 6.0 * width**0.5
         searching = _CALL + points**2 * (axes + 12) * width * 0.012 + 2 * pairs
         batch = pairs * per_pair + points * 200
-        # Lists past the budget are made again in each pass. About a quarter of the pairs stay.
+        # Lists past the budget are made again in each pass. About half of the pairs stay.
         if 8 * pairs > MEMORY_BUDGET:
             batch += searching
-        if max(pairs / 4, points * self.method.k) * LANES * width > MEMORY_BUDGET:
+        if max(pairs / 2, points * self.method.k) * LANES * width > MEMORY_BUDGET:
             batch *= 3
         return searching, -(-count // LANES) * batch
 
@@ -135,15 +143,16 @@ class _Group:
             return True
         by_size = np.argsort(self.subspaces.sum(axis=1), stable=True)
         typical = np.flatnonzero(self.subspaces[by_size[len(by_size) * 2 // 3]])
-        direct = _direct_cost(self.points.collapse(typical)[0], self.method.k)
+        direct = _direct_cost(self.points.collapse(typical)[0], self.method.k, self._probed[1])
         return shells < 2 * _CALL + 10.0 * len(self.points) + direct
 
 
-def _direct_cost(points: Points, k: int) -> float:
+def _direct_cost(points: Points, k: int, radius: int) -> float:
     searching = np.count_nonzero(points.weights <= k) * _query_cost(points, k)
     if points.numbers:
         return searching
-    return min(searching, 2.0 ** min(len(points.spans), 60) * _grouping_cost(points))
+    groupings = sum(comb(len(points.spans), depth + 1) for depth in range(min(radius, 8)))
+    return min(searching, groupings * _grouping_cost(points) + searching / 10)
 
 
 def _query_cost(points: Points, k: int) -> float:

@@ -121,6 +121,8 @@ class Runner:
                         yield finish_oldest()
                 while started:
                     yield finish_oldest()
+            # Threads that have ended hand their heaps to the next run, which else would add its own.
+            pool.shutdown()
             report_progress(stage, total, total)
         finally:
             stopped.set()

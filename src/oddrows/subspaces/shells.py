@@ -36,30 +36,32 @@ def derive_factors(
     points: Points, subspaces: np.ndarray, search: CandidateSearch, k: int, rule: int
 ) -> Iterator[np.ndarray]:
     """LOF of shape (points, 32) for each 32 rows of ``subspaces``; spare lanes repeat the last."""
-    shells = _Shells(points, search, k)
+    shells = _Shells(points, search, k, reused=len(subspaces) > LANES)
     for start in range(0, len(subspaces), LANES):
-        chosen = subspaces[start : start + LANES]
-        members = in_lanes(chosen.T, bool)[:, 0]
-        k_distances = aligned((len(points), LANES), search.lane_type)
-        narrow = partial(shells.narrow, lane_table(points, members, k), k_distances)
-        listed = ListedNeighbourhoods(narrow, len(shells.blocks), points.weights, len(chosen))
-        steps = points.mismatch / (members * points.resolutions[:, None]).max(axis=0, initial=1)
-        yield outlier_factors([listed], k_distances, points.weights, steps, rule)
+        yield shells.factors(subspaces[start : start + LANES], rule)
 
 
 class _Shells:
     """The candidates of a space, found once and narrowed to one batch of subspaces at a time."""
 
-    def __init__(self, points: Points, search: CandidateSearch, k: int) -> None:
-        self.blocks = in_blocks(np.arange(len(points)), max(256, 2**21 // len(points)))
-        self._weights, self._wanted = search.capped_weights, k + 1
+    def __init__(self, points: Points, search: CandidateSearch, k: int, reused: bool) -> None:
+        self._blocks = in_blocks(np.arange(len(points)), max(256, 2**21 // len(points)))
+        self._points, self._weights, self._wanted = points, search.capped_weights, k + 1
         by_point = in_lanes(search.coordinates.T, search.lane_type)
         self._space = Coordinates(by_point, len(points.spans), points.numbers, points.mismatch)
-        self._candidates = Remembered(partial(_with_masks, self._space, search, self.blocks))
+        self._candidates = Remembered(partial(_with_masks, self._space, search, self._blocks))
         self._rooms: dict[int, Lists] = {}
-        self._spare_bytes = MEMORY_BUDGET // 2
+        self._spare_bytes = MEMORY_BUDGET if reused else -1
 
-    def narrow(self, table: np.ndarray, k_distances: np.ndarray, block: int) -> Iterator[Lists]:
+    def factors(self, subspaces: np.ndarray, rule: int) -> np.ndarray:
+        points, members = self._points, in_lanes(subspaces.T, bool)[:, 0]
+        k_distances = aligned((len(points), LANES), self._weights.dtype)
+        narrow = partial(self._narrow, lane_table(points, members, self._wanted - 1), k_distances)
+        listed = ListedNeighbourhoods(narrow, len(self._blocks), points.weights, len(subspaces))
+        steps = points.mismatch / (members * points.resolutions[:, None]).max(axis=0, initial=1)
+        return outlier_factors([listed], k_distances, points.weights, steps, rule)
+
+    def _narrow(self, table: np.ndarray, k_distances: np.ndarray, block: int) -> Iterator[Lists]:
         for queries, starts, others, radii, masks in self._candidates[block]:
             room = self._rooms.get(queries[0])
             if room is None:
