@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oddrows
-from oddrows.subspaces import lattice
+from oddrows.subspaces import lattice, requests
 from tests.subspaces import naive
 
 
@@ -33,6 +33,7 @@ def test_all_three_functions_against_the_definitions(seed, sizes, per_unit):
     is_outlier = factors >= 2 - 1e-11
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lattice, "_MOST_SUBSPACES", per_unit)
+        patch.setattr(requests, "_ENOUGH_UNITS", 8)
         np.testing.assert_allclose(oddrows.lof(frame, subspaces, k=k), factors, rtol=1e-9)
         listed = list(oddrows.local_outliers(frame, n_dropped=[6 - s for s in sizes], k=k))
         strongest = oddrows.strongest_subspaces(frame, sizes=sizes, k=k)

@@ -12,6 +12,7 @@ from oddrows.subspaces.running import Runner
 from oddrows.subspaces.units import Arrays, Job
 
 _STAGE = "Subspaces"
+_ENOUGH_UNITS, _MOST_GROWTH = 2048, 32
 
 
 class Outliers(NamedTuple):
@@ -49,12 +50,16 @@ def find_factors(job: Job, members: np.ndarray, runner: Runner) -> np.ndarray:
 
 def find_outliers(job: Job, runner: Runner) -> Iterator[Outliers]:
     """Every row at or above the threshold in every subspace of the lattice, a unit at a time."""
-    return map(Outliers._make, _over_lattice(units.outliers, job, runner))
+    most = subspaces_per_unit(job.space.points)
+    return map(Outliers._make, _over_lattice(units.outliers, job, most, runner))
 
 
 def find_strongest(job: Job, runner: Runner) -> Strongest:
     """Each row's highest factor over the lattice; on a tie, the smallest subspace."""
-    results = _over_lattice(units.strongest, job, runner)
+    # These results do not grow with the unit, and a scheduler keeps up better with large ones.
+    usual = subspaces_per_unit(job.space.points)
+    growth = min(job.lattice.count() // (usual * _ENOUGH_UNITS) + 1, _MOST_GROWTH)
+    results = _over_lattice(units.strongest, job, usual * growth, runner)
     keys, best, ranks, counts = next(results)
     best, best_keys, counts = best.copy(), keys[ranks], counts.astype(np.int64)
     for keys, factors, ranks, times in results:
@@ -67,7 +72,7 @@ def find_strongest(job: Job, runner: Runner) -> Strongest:
     return Strongest(best, units.members_of_keys(winners, job.space.n_columns), subspace_of, counts)
 
 
-def _over_lattice(work: units.FamilyWork, job: Job, runner: Runner) -> Iterator[Arrays]:
-    families = job.lattice.families(subspaces_per_unit(job.space.points))
+def _over_lattice(work: units.FamilyWork, job: Job, most: int, runner: Runner) -> Iterator[Arrays]:
+    families = job.lattice.families(most)
     runner.claim(work.__name__, job)
     return runner.map(_STAGE, work, job, families, job.lattice.count, job.lattice.count())

@@ -121,7 +121,7 @@ class Runner:
                         yield finish_oldest()
                 while started:
                     yield finish_oldest()
-            # Threads that have ended hand their heaps to the next run, which else would add its own.
+            # Once these threads have ended, the next run reuses their heaps.
             pool.shutdown()
             report_progress(stage, total, total)
         finally:
