@@ -210,11 +210,10 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def _restore(cls, stored: StoredClassifier) -> Self:
-        left_out = stored.detector.schema.left_out
         return cls(
             **vars(stored.detector.options),
             normal=stored.classes.tolist()[1 - stored.outlier_class],
-            ignore=tuple(name for name in stored.columns if left_out.get(name) == "ignored"),
+            ignore=stored.detector.schema.ignored,
             types=stored.types or None,
             id_column=stored.detector.schema.id_column,
             random_state=stored.random_state,

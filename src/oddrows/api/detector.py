@@ -151,7 +151,7 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
         return cls(
             stored.contamination or "auto",
             false_alarm=stored.model.false_alarm,
-            ignore=tuple(name for name, why in schema.left_out.items() if why == "ignored"),
+            ignore=schema.ignored,
             types=stored.types or None,
             id_column=schema.id_column,
         )._adopt(stored)

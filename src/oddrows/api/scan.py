@@ -20,7 +20,7 @@ from oddrows.findings.patterns import Patterns, fit_patterns
 from oddrows.findings.ranking import Ranking, fit_ranking
 from oddrows.findings.views import fit_views, level_matrix
 from oddrows.subspaces.running import Runner
-from oddrows.tables.atomic import atomic_path
+from oddrows.tables.atomic import write_text
 from oddrows.tables.encoding import encode, encode_like
 from oddrows.tables.frames import as_table, frame_like
 from oddrows.tables.schema import Encoded
@@ -206,13 +206,13 @@ class ScanResult:
 
     def write_accept(self, path: str | Path) -> None:
         """Write every finding, accepted or not, as a file to edit and pass as ``accept``."""
-        _write_text(
+        write_text(
             path, accept_file_text([*self._outcome.accepted_findings, *self._outcome.findings])
         )
 
     def to_html(self, path: str | Path) -> None:
         """Write the report: one file that needs no network."""
-        _write_text(path, self._page(compact=False))
+        write_text(path, self._page(compact=False))
 
     def _repr_html_(self) -> str:
         return self._page(compact=True)
@@ -227,8 +227,3 @@ class ScanResult:
 
     def _frame(self, findings: Any) -> Any:
         return frame_like(self._like, findings_frame(findings, self._outcome.encoded.schema))
-
-
-def _write_text(path: str | Path, text: str) -> None:
-    with atomic_path(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")

@@ -16,7 +16,7 @@ from oddrows.latent.evaluation import evaluate_and_fit
 from oddrows.latent.labelled import Labelled, collapse
 from oddrows.latent.performance import Performance
 from oddrows.latent.summary import TrainingSummary
-from oddrows.tables.atomic import atomic_path
+from oddrows.tables.atomic import write_text
 from oddrows.tables.cells import MISSING_MARKERS
 from oddrows.tables.encoding import checked_types, encode
 from oddrows.tables.schema import Encoded
@@ -108,8 +108,7 @@ def write_training_report(summary: TrainingSummary, path: str | Path) -> None:
     from oddrows.report.training import render_training
 
     page = render_training(summary)
-    with atomic_path(path) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+    write_text(path, page)
 
 
 def _cautions(labelled: Labelled, result: Performance, label: str) -> list[str]:

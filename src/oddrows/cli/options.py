@@ -19,6 +19,10 @@ Command = Callable[..., Any]
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 """The type of an option that names a file to write."""
 
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all cores]"
+)
+
 
 @dataclass(frozen=True)
 class TableOptions:
@@ -83,9 +87,7 @@ def table_options(command: Command) -> Command:
 def runner_options(command: Command) -> Command:
     """Add the options on where work runs; the command receives them as ``runner``."""
 
-    @click.option(
-        "--jobs", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all cores]"
-    )
+    @jobs_option
     @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
     @click.option(
         "--resume",

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from oddrows.cli import console
-from oddrows.cli.options import OUTPUT, TableOptions, table_options
+from oddrows.cli.options import OUTPUT, TableOptions, jobs_option, table_options
 
 
 @click.command("train")
@@ -54,9 +54,7 @@ from oddrows.cli.options import OUTPUT, TableOptions, table_options
     metavar="N",
     help="For folds and samples.  [default: 0]",
 )
-@click.option(
-    "--jobs", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all cores]"
-)
+@jobs_option
 @table_options
 def command(
     file: str,

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.subspaces import units
+from oddrows.subspaces.blocks import in_blocks
 from oddrows.subspaces.density import ROUNDING_ERROR
 from oddrows.subspaces.lattice import subspaces_per_unit
-from oddrows.subspaces.running import Runner
-from oddrows.subspaces.units import Arrays, Job
+from oddrows.subspaces.running import Arrays, Runner
+from oddrows.subspaces.units import Job
 
 _STAGE = "Subspaces"
 _ENOUGH_UNITS, _MOST_GROWTH = 2048, 32
@@ -38,8 +39,7 @@ def find_factors(job: Job, members: np.ndarray, runner: Runner) -> np.ndarray:
     rows = len(job.space.points)
     # Like subspaces go in one unit, in whatever order they were given.
     order = np.lexsort(members[:, job.lattice.order[::-1]].T)
-    step = subspaces_per_unit(job.space.points)
-    parts = [order[start : start + step] for start in range(0, len(order), step)]
+    parts = in_blocks(order, subspaces_per_unit(job.space.points))
     chunks = (members[part] for part in parts)
     factors = np.empty((len(members), rows))
     results = runner.map(_STAGE, units.all_factors, job, chunks, len, len(members))

@@ -11,8 +11,7 @@ from oddrows.subspaces.density import ROUNDING_ERROR
 from oddrows.subspaces.lattice import Family, Lattice
 from oddrows.subspaces.planner import Method, Solved, solve
 from oddrows.subspaces.points import Space
-
-Arrays = tuple[np.ndarray, ...]
+from oddrows.subspaces.running import Arrays
 
 
 @dataclass(frozen=True, eq=False)

@@ -245,7 +245,6 @@ def _reduction(name: str, widening: int) -> Any:
 
 lane_sum = _reduction("add", widening=2)
 lane_max = _reduction("umax", widening=1)
-lane_min = _reduction("umin", widening=1)
 
 
 @intrinsic

@@ -58,3 +58,8 @@ def _is_same(target: Path, source: Path) -> bool:
     if str(source) == "-":  # Standard input may be redirected from the target.
         return os.path.samestat(target.stat(), os.fstat(0))
     return source.exists() and target.samefile(source)
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")

@@ -36,6 +36,11 @@ class Schema:
     """Column name to the reason, such as "identifier"."""
     id_column: str | None = None
 
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        """The columns that the user asked to leave out."""
+        return tuple(name for name, reason in self.left_out.items() if reason == "ignored")
+
     def __post_init__(self) -> None:
         if len({column.name for column in self.columns}) < len(self.columns):
             raise ValueError("two columns have the same name")
