@@ -12,7 +12,7 @@ import numpy as np
 
 import oddrows
 from benchmarks.common import categorical, print_table, run_python, seconds
-from oddrows.subspaces.running import Runner
+from oddrows.compute.running import Runner
 
 EMPTY_UNITS = 1000
 

@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 
 from benchmarks.common import print_table, seconds
-from oddrows.tables.encoding import encode
+from oddrows.profile.encoding import encode
 from oddrows.tables.reading import read_table
 from oddrows.tables.writing import write_frames
 

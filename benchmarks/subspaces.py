@@ -11,9 +11,9 @@ import pandas as pd
 import oddrows
 from benchmarks.common import categorical, print_table, run_python, seconds
 from oddrows.api.search import prepare_search
+from oddrows.compute.running import Runner
 from oddrows.subspaces.planner import Method
 from oddrows.subspaces.requests import find_factors
-from oddrows.subspaces.running import Runner
 from oddrows.tables.frames import as_table
 
 K = 20

@@ -11,7 +11,7 @@ import oddrows
 from oddrows import GPLVMSVC, InputError
 from oddrows.api import classifier
 from oddrows.latent import recipes
-from oddrows.tables.encoding import encode_like
+from oddrows.profile.encoding import encode_like
 from oddrows.tables.frames import as_table
 from tests.latent.samples import payments
 

@@ -4,9 +4,9 @@ import pytest
 
 from oddrows import InputError
 from oddrows.api.training import train, training_data
+from oddrows.compute.progress import watching
 from oddrows.latent import evaluation
 from oddrows.latent.detector import Options
-from oddrows.progress import watching
 from oddrows.tables.frames import as_table
 from tests.latent.samples import payments
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import oddrows
 from oddrows.findings.accepting import _parsed
 from oddrows.findings.phrases import equation
-from oddrows.tables.schema import Column
+from oddrows.profile.schema import Column
 from tests.findings.tables import spoilt_shop
 
 texts = st.text('ab ,="()#\\\n\x1b中', max_size=6)

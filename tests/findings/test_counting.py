@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from oddrows.compute.running import Runner
 from oddrows.findings import triples
 from oddrows.findings.cells import cell_evidence, repeat_factor, telling
 from oddrows.findings.judging import judge
 from oddrows.findings.ordering import Ordered
 from oddrows.findings.patterns import fit_patterns
 from oddrows.findings.views import fit_views, level_matrix
-from oddrows.subspaces.running import Runner
-from oddrows.tables.encoding import encode
+from oddrows.profile.encoding import encode
 from oddrows.tables.frames import as_table
 from tests.findings.tables import related_categories
 

@@ -14,7 +14,7 @@ from oddrows.latent.performance import (
     weighted_range,
 )
 from oddrows.latent.svm import SvmSettings, validate_svm
-from oddrows.tables.schema import Column, Encoded, Schema
+from oddrows.profile.schema import Column, Encoded, Schema
 
 ROWS = st.lists(st.tuples(st.integers(-2, 2), st.integers(0, 2), st.booleans()), min_size=2)
 

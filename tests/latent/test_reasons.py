@@ -9,7 +9,7 @@ from oddrows.latent.reasons import (
     responsible,
     usual_values,
 )
-from oddrows.tables.schema import UNSEEN, Column
+from oddrows.profile.schema import UNSEEN, Column
 
 AGE = Column("age", "number")
 PET = Column("pet", "category", ("", "cat", "dog", "owl", "yak"))

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddrows.subspaces import blocks, shells
+from oddrows.compute import blocks
+from oddrows.subspaces import shells
 from oddrows.subspaces.density import DENSITIES
 from oddrows.subspaces.lattice import make_lattice
 from oddrows.subspaces.planner import Method

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from oddrows import InputError, read_table
-from oddrows.tables.encoding import encode
+from oddrows.profile.encoding import encode
 from oddrows.tables.formats import chunks
 
 

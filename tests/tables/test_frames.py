@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from oddrows import InputError, read_table
-from oddrows.tables.encoding import encode
+from oddrows.profile.encoding import encode
 from oddrows.tables.frames import as_table, frame_like
 
 

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from oddrows import InputError
+from oddrows.profile.encoding import encode
 from oddrows.tables import limits
-from oddrows.tables.encoding import encode
 from oddrows.tables.writing import FORMATS, write_frames
 from tests.damage import damaged, damaged_inside
 

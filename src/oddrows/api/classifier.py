@@ -16,16 +16,16 @@ from oddrows.api.estimating import (
     table_to_fit,
     table_to_judge,
 )
+from oddrows.compute.progress import report_progress
 from oddrows.errors import InputError
 from oddrows.latent.arrays import generator, storable_seed
 from oddrows.latent.detector import FALSE_ALARM_RATE, Detector, Options, fit_detector
 from oddrows.latent.labelled import collapse
 from oddrows.latent.recipes import RecipeName
 from oddrows.latent.verdicts import verdicts
-from oddrows.progress import report_progress
-from oddrows.tables.encoding import checked_types, encode, encode_like
+from oddrows.profile.encoding import checked_types, encode, encode_like
+from oddrows.profile.schema import Encoded
 from oddrows.tables.frames import as_table, frame_like
-from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
 

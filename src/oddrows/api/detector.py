@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from oddrows.api.estimating import has_names, note_columns, table_to_fit, table_to_judge
 from oddrows.api.scan import ScanModel, ScanResult, scan
+from oddrows.compute.running import Runner
 from oddrows.errors import InputError
 from oddrows.findings.chance import DEFAULT_FALSE_ALARM, as_surprise, least_strength
-from oddrows.subspaces.running import Runner
-from oddrows.tables.encoding import checked_types, encode_like
+from oddrows.profile.encoding import checked_types, encode_like
 from oddrows.tables.table import Table
 
 

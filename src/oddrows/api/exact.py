@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from oddrows.api.search import Columns, Search, Sizes, prepare_search
+from oddrows.compute.running import Runner
 from oddrows.errors import InputError
 from oddrows.subspaces.limits import most_subspaces_in_memory, too_many_factors
 from oddrows.subspaces.requests import Outliers, find_factors, find_outliers
-from oddrows.subspaces.running import Runner
 from oddrows.tables.frames import as_table, frame_like
 from oddrows.tables.table import Table
 

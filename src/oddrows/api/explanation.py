@@ -10,11 +10,11 @@ import polars as pl
 from oddrows.api.summary import Line, finding_lines, place, wrapped
 from oddrows.errors import InputError
 from oddrows.findings.frames import findings_frame
-from oddrows.findings.oddest import oddest_subspaces
 from oddrows.findings.outcome import Outcome
 from oddrows.findings.phrases import quoted
-from oddrows.findings.ranking import Ranking
 from oddrows.findings.typical import rows_like
+from oddrows.scoring.oddest import oddest_subspaces
+from oddrows.scoring.ranking import Ranking
 from oddrows.tables.frames import frame_like
 from oddrows.tables.wording import shortened
 

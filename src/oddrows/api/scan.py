@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oddrows.api.summary import summary_lines
+from oddrows.compute.running import Runner
 from oddrows.errors import InputError
 from oddrows.findings.accepting import Accepted, accept_file_text, read_accepted
 from oddrows.findings.chance import DEFAULT_FALSE_ALARM, least_strength
@@ -17,13 +18,12 @@ from oddrows.findings.frames import findings_frame, highlights, row_frames
 from oddrows.findings.judging import Verdicts, judge
 from oddrows.findings.outcome import Outcome
 from oddrows.findings.patterns import Patterns, fit_patterns
-from oddrows.findings.ranking import Ranking, fit_ranking
 from oddrows.findings.views import fit_views, level_matrix
-from oddrows.subspaces.running import Runner
+from oddrows.profile.encoding import encode, encode_like
+from oddrows.profile.schema import Encoded
+from oddrows.scoring.ranking import Ranking, fit_ranking
 from oddrows.tables.atomic import write_text
-from oddrows.tables.encoding import encode, encode_like
 from oddrows.tables.frames import as_table, frame_like
-from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 from oddrows.tables.writing import write_frames
 

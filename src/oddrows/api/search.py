@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddrows.compute.running import Runner
 from oddrows.errors import InputError
+from oddrows.profile.encoding import category_codes, checked_types, encode
+from oddrows.profile.schema import Encoded
 from oddrows.subspaces.density import DENSITIES
 from oddrows.subspaces.lattice import make_lattice
 from oddrows.subspaces.limits import MOST_LINES, check_listing_fits, check_work
 from oddrows.subspaces.planner import Method
 from oddrows.subspaces.points import make_space
 from oddrows.subspaces.requests import find_outliers, find_strongest
-from oddrows.subspaces.running import Runner
 from oddrows.subspaces.units import Job
-from oddrows.tables.encoding import category_codes, checked_types, encode
-from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 from oddrows.tables.writing import XLSX_ROWS
 

@@ -16,10 +16,10 @@ from oddrows.latent.evaluation import evaluate_and_fit
 from oddrows.latent.labelled import Labelled, collapse
 from oddrows.latent.performance import Performance
 from oddrows.latent.summary import TrainingSummary
+from oddrows.profile.encoding import checked_types, encode
+from oddrows.profile.schema import Encoded
 from oddrows.tables.atomic import write_text
 from oddrows.tables.cells import MISSING_MARKERS
-from oddrows.tables.encoding import checked_types, encode
-from oddrows.tables.schema import Encoded
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
 

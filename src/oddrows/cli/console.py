@@ -10,7 +10,7 @@ import click
 from oddrows.tables.wording import counted, listed, printable
 
 if TYPE_CHECKING:
-    from oddrows.tables.schema import Encoded
+    from oddrows.profile.schema import Encoded
     from oddrows.tables.table import Table
 
 __all__ = ["describe_input", "note", "notes", "printable", "show"]

@@ -16,8 +16,8 @@ def command(file: str, row: int, false_alarm: float, options: TableOptions) -> N
     """Show everything that is unusual about one row of FILE, flagged or not."""
     from oddrows.api.explanation import check_row
     from oddrows.api.scan import scan_encoded
-    from oddrows.subspaces.running import Runner
-    from oddrows.tables.encoding import encode
+    from oddrows.compute.running import Runner
+    from oddrows.profile.encoding import encode
 
     table = options.read(file)
     check_row(row, len(table), first_row=1)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from oddrows.tables.kinds import TYPE_NAMES
+from oddrows.profile.kinds import TYPE_NAMES
 
 if TYPE_CHECKING:
     from oddrows.tables.table import Table
@@ -99,12 +99,12 @@ def runner_options(command: Command) -> Command:
     def with_runner(
         jobs: int | None, scheduler: str | None, resume: Path | None, **arguments: Any
     ) -> Any:
-        from oddrows.subspaces.running import Runner
+        from oddrows.compute.running import Runner
 
         with ExitStack() as stack:
             client = None
             if scheduler is not None:
-                from oddrows.subspaces.cluster import connect
+                from oddrows.compute.cluster import connect
 
                 client = stack.enter_context(connect(scheduler))
             return command(runner=Runner(jobs, client, resume), **arguments)

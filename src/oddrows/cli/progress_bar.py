@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from oddrows.progress import watching
+from oddrows.compute.progress import watching
 
 if TYPE_CHECKING:
     from rich.progress import Progress

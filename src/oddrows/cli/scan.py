@@ -10,7 +10,7 @@ from oddrows.cli.options import OUTPUT, TableOptions, runner_options, table_opti
 from oddrows.cli.results import ResultOptions, false_alarm_option, result_options
 
 if TYPE_CHECKING:
-    from oddrows.subspaces.running import Runner
+    from oddrows.compute.running import Runner
 
 
 @click.command("scan")
@@ -34,7 +34,7 @@ def command(
     """
     from oddrows.api import storage
     from oddrows.api.scan import scan_encoded
-    from oddrows.tables.encoding import encode
+    from oddrows.profile.encoding import encode
     from oddrows.tables.writing import check_format
 
     accepted = wanted.prepare([file], save)

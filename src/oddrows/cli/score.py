@@ -12,7 +12,7 @@ from oddrows.errors import InputError
 
 if TYPE_CHECKING:
     from oddrows.findings.accepting import Accepted
-    from oddrows.tables.schema import Schema
+    from oddrows.profile.schema import Schema
     from oddrows.tables.table import Table
 
 
@@ -50,7 +50,7 @@ def command(model_file: str, file: str, wanted: ResultOptions, options: TableOpt
 
 def _schema_for(table: "Table", schema: "Schema", options: TableOptions) -> "Schema":
     """The model's schema, with the id to show. The other options may only agree with it."""
-    from oddrows.tables.kinds import KIND_OF_TYPE
+    from oddrows.profile.kinds import KIND_OF_TYPE
 
     kinds = {column.name: column.kind for column in schema.columns}
     asked = {name: KIND_OF_TYPE.get(kind) for name, kind in options.types.items()}
@@ -70,8 +70,8 @@ def _schema_for(table: "Table", schema: "Schema", options: TableOptions) -> "Sch
 def _by_scan(
     model: Any, table: "Table", schema: "Schema", accepted: list["Accepted"], wanted: ResultOptions
 ) -> None:
-    from oddrows.subspaces.running import Runner
-    from oddrows.tables.encoding import encode_like
+    from oddrows.compute.running import Runner
+    from oddrows.profile.encoding import encode_like
 
     encoded = encode_like(table, schema)
     notes(encoded.notes)

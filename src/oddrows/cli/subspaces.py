@@ -11,10 +11,10 @@ import click
 
 from oddrows.cli import console
 from oddrows.cli.options import OUTPUT, TableOptions, runner_options, table_options
-from oddrows.progress import watching
+from oddrows.compute.progress import watching
 
 if TYPE_CHECKING:
-    from oddrows.subspaces.running import Runner
+    from oddrows.compute.running import Runner
 
 
 def _parse_numbers(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
+from oddrows.compute.records import run_starts
 from oddrows.errors import InputError
 from oddrows.findings.finding import Finding
 from oddrows.findings.ledger import Hits
 from oddrows.findings.phrases import MISSING
 from oddrows.findings.reasons import Describer
-from oddrows.findings.records import run_starts
 from oddrows.tables.table import Table
 from oddrows.tables.wording import shortened
 

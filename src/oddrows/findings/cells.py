@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddrows.compute.compiling import kernel
+from oddrows.compute.records import Records, check_array, check_range, run_starts
 from oddrows.findings.chance import scarcity, shared
 from oddrows.findings.ledger import Ledger, record
-from oddrows.findings.records import Records, check_array, check_range, run_starts
-from oddrows.subspaces.compiling import kernel
 
 _MOST_REPEATS = 6
 _MARKS = 1 << 18

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oddrows.compute.records import batches
+from oddrows.compute.running import Runner
 from oddrows.findings.chance import allowance, poisson_evidence, shared
 from oddrows.findings.fences import BY_SIGN, WHOLE_TABLE, Fences
 from oddrows.findings.groups import LEAST_ROWS, Fencer, most_extremes
 from oddrows.findings.ordering import Ordered
-from oddrows.findings.records import batches
 from oddrows.findings.relations import Relation
 from oddrows.findings.tails import SHAPE_PRIOR
 from oddrows.findings.views import View
-from oddrows.subspaces.running import Runner
-from oddrows.tables.schema import Encoded
+from oddrows.profile.schema import Encoded
 
 _MOST_BORROWED = 10.0
 """The most by which a column's own tail counts against a shape in one of its contexts."""

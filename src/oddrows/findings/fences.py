@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddrows.compute.compiling import inner_kernel, kernel
+from oddrows.compute.records import Records, check_array, check_range, run_starts
 from oddrows.findings.ledger import Ledger, record
-from oddrows.findings.records import Records, check_array, check_range, run_starts
 from oddrows.findings.rules import level_slots
 from oddrows.findings.tails import gap_evidence
-from oddrows.subspaces.compiling import inner_kernel, kernel
 
 WHOLE_TABLE = -1
 BY_SIGN = -2

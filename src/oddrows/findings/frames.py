@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from oddrows.compute.records import run_starts
 from oddrows.findings.finding import Finding
 from oddrows.findings.outcome import Outcome
-from oddrows.findings.records import run_starts
-from oddrows.tables.schema import Schema
+from oddrows.profile.schema import Schema
 from oddrows.tables.table import Table
 
 _ROWS_PER_FRAME = 1 << 19

@@ -9,10 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from oddrows.compute.records import run_starts
 from oddrows.findings.chance import DEFAULT_FALSE_ALARM, least_strength, shared
 from oddrows.findings.fences import WHOLE_TABLE, Fences
 from oddrows.findings.ordering import Groups, Ordered
-from oddrows.findings.records import run_starts
 from oddrows.findings.tails import (
     NO_BEND,
     SHAPE_PRIOR,

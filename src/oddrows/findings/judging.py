@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddrows.compute.records import run_starts
+from oddrows.compute.running import Runner
 from oddrows.findings.cells import CellIndex
 from oddrows.findings.fences import FenceIndex
 from oddrows.findings.ledger import Hits, Ledger, record_lone, settle
 from oddrows.findings.lone import Lone, lone_hits
 from oddrows.findings.patterns import Patterns
-from oddrows.findings.records import run_starts
 from oddrows.findings.relations import Relation
 from oddrows.findings.repeats import REPEAT_STRENGTH
 from oddrows.findings.rules import RuleIndex
 from oddrows.findings.views import without_placeholders
-from oddrows.subspaces.running import Runner
-from oddrows.tables.schema import Encoded
+from oddrows.profile.schema import Encoded
 from oddrows.tables.table import Table
 
 _CELLS_PER_UNIT = 1 << 19

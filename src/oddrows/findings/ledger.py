@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.findings.records import Records
-from oddrows.subspaces.compiling import inner_kernel
+from oddrows.compute.compiling import inner_kernel
+from oddrows.compute.records import Records
 
 NO_ENTRY = -1
 

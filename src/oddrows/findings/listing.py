@@ -5,11 +5,11 @@ from typing import overload
 
 import numpy as np
 
+from oddrows.compute.records import run_starts
 from oddrows.findings.finding import Finding
 from oddrows.findings.ledger import Hits
 from oddrows.findings.reasons import Describer
-from oddrows.findings.records import run_starts
-from oddrows.tables.schema import UNSEEN
+from oddrows.profile.schema import UNSEEN
 
 
 class Findings(Sequence[Finding]):

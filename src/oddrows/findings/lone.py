@@ -11,7 +11,7 @@ from oddrows.findings.chance import allowance, shared
 from oddrows.findings.ledger import Hits
 from oddrows.findings.spelling import Speller
 from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
-from oddrows.tables.schema import UNSEEN, Column, Encoded
+from oddrows.profile.schema import UNSEEN, Column, Encoded
 from oddrows.tables.table import Table
 
 _COMMON_ROWS = 10

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddrows.compute.compiling import kernel
+from oddrows.compute.records import run_starts
 from oddrows.findings.fences import WHOLE_TABLE
-from oddrows.findings.records import run_starts
-from oddrows.subspaces.compiling import kernel
 
 
 @dataclass(frozen=True, eq=False)

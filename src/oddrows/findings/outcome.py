@@ -13,7 +13,7 @@ from oddrows.findings.ledger import NO_ENTRY, Hits
 from oddrows.findings.listing import Findings
 from oddrows.findings.patterns import Patterns
 from oddrows.findings.reasons import Describer
-from oddrows.tables.schema import Encoded
+from oddrows.profile.schema import Encoded
 from oddrows.tables.table import Table
 from oddrows.tables.wording import counted
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oddrows.compute.compiling import kernel
+from oddrows.compute.records import batches
+from oddrows.compute.running import Runner
 from oddrows.findings.cells import Cells, cell_evidence, continued_share, repeat_factor, telling
 from oddrows.findings.chance import allowance
-from oddrows.findings.records import batches
 from oddrows.findings.rules import Rules, select_rules
 from oddrows.findings.views import View
-from oddrows.subspaces.compiling import kernel
-from oddrows.subspaces.running import Runner
 
 _LEAST_EXPECTED = 2.0
 _LEAST_EVIDENCE = 1.5

@@ -5,19 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
+from oddrows.compute.records import check_array, check_range
+from oddrows.compute.running import Runner
 from oddrows.findings.cells import Cells
 from oddrows.findings.extremes import search_fences
 from oddrows.findings.fences import Fences
 from oddrows.findings.lone import Lone
 from oddrows.findings.pairs import search_pairs
-from oddrows.findings.records import check_array, check_range
 from oddrows.findings.relations import Relation, find_relations
 from oddrows.findings.repeats import Repeats, fit_repeats
 from oddrows.findings.rules import Rules
 from oddrows.findings.triples import search_triples
 from oddrows.findings.views import View, without_placeholders
-from oddrows.subspaces.running import Runner
-from oddrows.tables.schema import Encoded, Schema
+from oddrows.profile.schema import Encoded, Schema
 
 
 @dataclass(frozen=True, eq=False)

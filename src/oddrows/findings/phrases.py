@@ -9,8 +9,8 @@ import numpy as np
 from oddrows.findings.finding import Condition
 from oddrows.findings.relations import Relation
 from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
-from oddrows.tables.display import format_value
-from oddrows.tables.schema import Column
+from oddrows.profile.display import format_value
+from oddrows.profile.schema import Column
 
 MISSING = "(missing)"
 

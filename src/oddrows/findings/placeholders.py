@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from oddrows.tables.schema import Column
+from oddrows.profile.schema import Column
 
 MOST_SHARE = 0.25
 

@@ -22,8 +22,8 @@ from oddrows.findings.phrases import (
 from oddrows.findings.relations import Relation
 from oddrows.findings.spelling import Speller
 from oddrows.findings.views import ANY_OTHER, UNREADABLE, View
-from oddrows.tables.display import format_value
-from oddrows.tables.schema import UNSEEN, Encoded
+from oddrows.profile.display import format_value
+from oddrows.profile.schema import UNSEEN, Encoded
 from oddrows.tables.table import Table
 from oddrows.tables.wording import counted
 

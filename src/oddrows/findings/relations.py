@@ -13,7 +13,7 @@ import numpy as np
 from oddrows.findings.chance import allowance, scarcity
 from oddrows.findings.repeats import row_hashes
 from oddrows.findings.views import View
-from oddrows.tables.schema import Encoded
+from oddrows.profile.schema import Encoded
 
 _SAMPLE_ROWS = 512
 _LEAST_ROWS = 16

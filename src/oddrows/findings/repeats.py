@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddrows.compute.compiling import kernel
+from oddrows.compute.records import Records, run_starts
 from oddrows.findings.chance import DEFAULT_FALSE_ALARM, least_strength, poisson_evidence
-from oddrows.findings.records import Records, run_starts
-from oddrows.subspaces.compiling import kernel
-from oddrows.tables.schema import Encoded
+from oddrows.profile.schema import Encoded
 
 REPEAT_STRENGTH = 0.0
 """Just below the cut at any false-alarm rate."""

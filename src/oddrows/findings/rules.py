@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oddrows.compute.compiling import kernel
+from oddrows.compute.records import Records, check_array, check_range, run_starts
 from oddrows.findings.chance import scarcity, shared
 from oddrows.findings.ledger import Ledger, record
-from oddrows.findings.records import Records, check_array, check_range, run_starts
 from oddrows.findings.views import View
-from oddrows.subspaces.compiling import kernel
 
 _LEAST_AGREEMENT = 0.8
 _LEAST_EVIDENCE = 6.0

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddrows.findings.records import Records
-from oddrows.subspaces.compiling import kernel
+from oddrows.compute.compiling import kernel
+from oddrows.compute.records import Records
 
 SHAPES = np.array([-2, -0.5, -0.15, 1e-3, 0.06, 0.12, 0.25, 0.5, 1, 2, 5, 15, 100, 1e4])
 """For an excess x in units of the mean: ``x - s * x * x`` if s < 0, else ``log1p(s * x) / s``."""

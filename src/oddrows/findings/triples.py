@@ -6,13 +6,13 @@ from math import comb
 
 import numpy as np
 
+from oddrows.compute.compiling import kernel
+from oddrows.compute.records import batches
+from oddrows.compute.running import Runner
 from oddrows.findings.cells import Cells, cell_evidence, telling
 from oddrows.findings.chance import allowance
 from oddrows.findings.pairs import is_countable
-from oddrows.findings.records import batches
 from oddrows.findings.views import View
-from oddrows.subspaces.compiling import kernel
-from oddrows.subspaces.running import Runner
 
 _LEAST_EXPECTED = 8
 _LEAST_RATIO = 8

@@ -10,11 +10,11 @@ from typing import Literal, cast
 
 import numpy as np
 
+from oddrows.compute.compiling import kernel
+from oddrows.compute.records import check_array, run_starts
+from oddrows.compute.running import Runner
 from oddrows.findings.placeholders import MOST_SHARE, are_placeholders
-from oddrows.findings.records import check_array, run_starts
-from oddrows.subspaces.compiling import kernel
-from oddrows.subspaces.running import Runner
-from oddrows.tables.schema import Column, Encoded
+from oddrows.profile.schema import Column, Encoded
 
 ANY_OTHER = np.inf
 UNREADABLE = -np.inf

@@ -15,7 +15,7 @@ from oddrows.latent.novelty import Novelty, fit_novelty
 from oddrows.latent.reasons import Usual, UsualCategory, usual_values
 from oddrows.latent.recipes import MOST_DIMENSIONS, RECIPES, RecipeName, scales_from
 from oddrows.latent.search import History, Search, search
-from oddrows.tables.schema import UNSEEN, Column, Encoded, Schema
+from oddrows.profile.schema import UNSEEN, Column, Encoded, Schema
 from oddrows.tables.wording import listed
 
 FALSE_ALARM_RATE = 0.005

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
+from oddrows.compute.progress import report_progress
 from oddrows.errors import InputError
 from oddrows.latent.classifier import Classifier
 from oddrows.latent.detector import Detector, Options, fit_detector
@@ -13,7 +14,6 @@ from oddrows.latent.performance import measure, weighted_range
 from oddrows.latent.recipes import RECIPES
 from oddrows.latent.search import Search
 from oddrows.latent.summary import Curve, HeldOut, Picture
-from oddrows.progress import report_progress
 
 _FOLDS = 5
 # With this many different rows of each class held out, another refit would add little.

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from oddrows.latent.arrays import blocks, in_threads
-from oddrows.tables.schema import UNSEEN, Encoded
+from oddrows.profile.schema import UNSEEN, Encoded
 
 Columns = Sequence[np.ndarray]
 Rows = np.ndarray | slice

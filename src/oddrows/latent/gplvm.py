@@ -11,14 +11,14 @@ from sklearn.utils import check_array
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from oddrows.compute.progress import report_progress
 from oddrows.errors import InputError
 from oddrows.latent.arrays import generator, one_blas_thread, sample, storable_seed
 from oddrows.latent.constraints import BackConstraint
 from oddrows.latent.fitting import Fit, Settings, fit_gplvm
 from oddrows.latent.objective import Approximation
 from oddrows.latent.optimizers import Optimizer
-from oddrows.progress import report_progress
-from oddrows.tables.encoding import encode
+from oddrows.profile.encoding import encode
 from oddrows.tables.table import Table
 
 _STAGE = "Fitting the GPLVM"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddrows.latent.arrays import sample
-from oddrows.tables.schema import Encoded
+from oddrows.profile.schema import Encoded
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from oddrows.latent.arrays import require_shape
 from oddrows.latent.features import present
-from oddrows.tables.display import format_value
-from oddrows.tables.schema import UNSEEN, Column
+from oddrows.profile.display import format_value
+from oddrows.profile.schema import UNSEEN, Column
 from oddrows.tables.wording import shortened
 
 _OUTLIER = "known outlier"

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.latent.performance import Performance
 from oddrows.latent.search import History
-from oddrows.tables.schema import Schema
+from oddrows.profile.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)

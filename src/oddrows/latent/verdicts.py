@@ -9,7 +9,7 @@ from oddrows.latent.arrays import blocks, one_blas_thread
 from oddrows.latent.detector import Detector
 from oddrows.latent.features import Features
 from oddrows.latent.reasons import against_both, against_normal, describe_cell, responsible
-from oddrows.tables.schema import Encoded
+from oddrows.profile.schema import Encoded
 from oddrows.tables.table import Table
 
 _KNOWN = "Classed with the known outliers"

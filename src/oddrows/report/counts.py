@@ -8,14 +8,14 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from oddrows.compute.running import Runner
 from oddrows.findings.finding import Finding
 from oddrows.findings.outcome import Outcome
 from oddrows.findings.phrases import MISSING, any_other, with_context
 from oddrows.findings.views import ANY_OTHER, UNREADABLE, level_matrix
+from oddrows.profile.display import format_value
 from oddrows.report.excerpts import counted_rows
 from oddrows.report.wording import Piece, compared
-from oddrows.subspaces.running import Runner
-from oddrows.tables.display import format_value
 from oddrows.tables.wording import counted
 
 _ROWS = 5

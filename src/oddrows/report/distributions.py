@@ -11,6 +11,8 @@ from oddrows.findings.finding import Finding
 from oddrows.findings.outcome import Outcome
 from oddrows.findings.phrases import formula, span, with_context
 from oddrows.findings.relations import Relation
+from oddrows.profile.display import format_value
+from oddrows.profile.schema import Column
 from oddrows.report.axes import (
     LARGEST,
     Axis,
@@ -25,8 +27,6 @@ from oddrows.report.axes import (
 )
 from oddrows.report.excerpts import counted_rows
 from oddrows.report.plots import Pin, Plot, Shape, bars, dots
-from oddrows.tables.display import format_value
-from oddrows.tables.schema import Column
 
 _BINS = 50
 _SCORE_BINS = 50

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from oddrows.findings.outcome import Outcome
+from oddrows.profile.display import format_value
+from oddrows.profile.schema import Column
 from oddrows.report.wording import Piece, compared, cut
-from oddrows.tables.display import format_value
-from oddrows.tables.schema import Column
 from oddrows.tables.wording import counted
 
 _MOST_COLUMNS = 24

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from os.path import commonprefix
 from typing import NamedTuple
 
-from oddrows.tables.schema import Schema
+from oddrows.profile.schema import Schema
 from oddrows.tables.wording import shortened
 
 LONGEST_VALUE = 160

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.subspaces.compiling import kernel
+from oddrows.compute.compiling import kernel
 from oddrows.subspaces.distances import block_distances, copy_point, kth_distance, real_lanes
 from oddrows.subspaces.points import Points, by_block, in_lanes
 from oddrows.subspaces.vectors import (

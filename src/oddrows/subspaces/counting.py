@@ -11,8 +11,8 @@ from math import comb
 
 import numpy as np
 
-from oddrows.subspaces.blocks import Remembered
-from oddrows.subspaces.compiling import kernel
+from oddrows.compute.blocks import Remembered
+from oddrows.compute.compiling import kernel
 from oddrows.subspaces.density import reach
 from oddrows.subspaces.grouping import group_points
 from oddrows.subspaces.points import Points

@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol, get_args
 
 import numpy as np
 
-from oddrows.subspaces.compiling import inner_kernel, kernel
+from oddrows.compute.compiling import inner_kernel, kernel
 from oddrows.subspaces.vectors import aligned, larger
 
 Density = Literal["reachability", "k-distance", "mean-distance"]

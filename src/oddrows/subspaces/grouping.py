@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddrows.subspaces.compiling import kernel
+from oddrows.compute.compiling import kernel
 
 _LARGEST_KEY = 2**62
 

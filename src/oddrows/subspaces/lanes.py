@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oddrows.compute.compiling import inner_kernel, kernel
 from oddrows.subspaces.candidates import Candidates
-from oddrows.subspaces.compiling import inner_kernel, kernel
 from oddrows.subspaces.points import Points
 from oddrows.subspaces.vectors import LANES, aligned, bits, get, like, padded, put
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from oddrows.compute.progress import watching
+from oddrows.compute.running import Runner
 from oddrows.errors import InputError
-from oddrows.progress import watching
 from oddrows.subspaces.requests import find_factors
-from oddrows.subspaces.running import Runner
 from oddrows.subspaces.units import Job
 
 MOST_FACTORS = 10**13

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.subspaces.blocks import Remembered, for_each_block
-from oddrows.subspaces.compiling import kernel
+from oddrows.compute.blocks import Remembered, for_each_block
+from oddrows.compute.compiling import kernel
 from oddrows.subspaces.density import reach
 from oddrows.subspaces.vectors import LANES, get, like, put, where
 

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from oddrows.subspaces.compiling import kernel
+from oddrows.compute.compiling import kernel
 from oddrows.subspaces.counting import shell_coefficients
 from oddrows.subspaces.distances import block_distances
 from oddrows.subspaces.points import by_block, in_lanes

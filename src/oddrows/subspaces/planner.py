@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from oddrows.subspaces.blocks import MEMORY_BUDGET
+from oddrows.compute.blocks import MEMORY_BUDGET
 from oddrows.subspaces.candidates import CandidateSearch
 from oddrows.subspaces.counting import UNKNOWN, CountedNeighbourhoods
 from oddrows.subspaces.density import Neighbourhoods, outlier_factors

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddrows.compute.blocks import in_blocks
+from oddrows.compute.running import Arrays, Runner
 from oddrows.subspaces import units
-from oddrows.subspaces.blocks import in_blocks
 from oddrows.subspaces.density import ROUNDING_ERROR
 from oddrows.subspaces.lattice import subspaces_per_unit
-from oddrows.subspaces.running import Arrays, Runner
 from oddrows.subspaces.units import Job
 
 _STAGE = "Subspaces"

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.subspaces.blocks import in_blocks
-from oddrows.subspaces.compiling import inner_kernel, kernel
+from oddrows.compute.blocks import in_blocks
+from oddrows.compute.compiling import inner_kernel, kernel
 from oddrows.subspaces.distances import block_distances, copy_point, kth_distance, real_lanes
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from oddrows.subspaces.blocks import MEMORY_BUDGET, Remembered, in_blocks
+from oddrows.compute.blocks import MEMORY_BUDGET, Remembered, in_blocks
+from oddrows.compute.compiling import inner_kernel, kernel
 from oddrows.subspaces.candidates import CandidateSearch
-from oddrows.subspaces.compiling import inner_kernel, kernel
 from oddrows.subspaces.density import outlier_factors
 from oddrows.subspaces.lanes import (
     Coordinates,

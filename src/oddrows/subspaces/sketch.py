@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.subspaces.compiling import inner_kernel
+from oddrows.compute.compiling import inner_kernel
 from oddrows.subspaces.points import by_block
 from oddrows.subspaces.vectors import (
     LANES,

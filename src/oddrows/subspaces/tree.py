@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddrows.subspaces.compiling import inner_kernel, kernel
+from oddrows.compute.compiling import inner_kernel, kernel
 from oddrows.subspaces.points import Points, by_block, in_lanes
 from oddrows.subspaces.sketch import Sketch, make_sketch
 from oddrows.subspaces.vectors import LANES, gap, get, larger, like, put, smaller, where

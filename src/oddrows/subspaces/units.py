@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddrows.subspaces.blocks import advance
-from oddrows.subspaces.compiling import kernel
+from oddrows.compute.blocks import advance
+from oddrows.compute.compiling import kernel
+from oddrows.compute.running import Arrays
 from oddrows.subspaces.density import ROUNDING_ERROR
 from oddrows.subspaces.lattice import Family, Lattice
 from oddrows.subspaces.planner import Method, Solved, solve
 from oddrows.subspaces.points import Space
-from oddrows.subspaces.running import Arrays
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddrows.compute.threads import map_columns
 from oddrows.errors import InputError
 from oddrows.tables.building import distinct_names, no_rows, plain_column, series_of
 from oddrows.tables.cells import ROWS_WORTH_COMPACTING, is_categorical, own_categorical, repeats
 from oddrows.tables.limits import check_shape
 from oddrows.tables.table import Table
-from oddrows.tables.threads import map_columns
 
 _SOURCE = "the table"
 

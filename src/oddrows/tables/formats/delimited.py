@@ -16,8 +16,8 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
+from oddrows.compute.progress import report_progress
 from oddrows.errors import InputError
-from oddrows.progress import report_progress
 from oddrows.tables import limits
 from oddrows.tables.building import join_batches, with_empty_as_null
 from oddrows.tables.formats.chunks import STAGE, lines_of, next_chunk, next_line

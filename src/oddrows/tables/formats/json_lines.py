@@ -9,8 +9,8 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
+from oddrows.compute.progress import report_progress
 from oddrows.errors import InputError
-from oddrows.progress import report_progress
 from oddrows.tables import limits
 from oddrows.tables.building import (
     distinct_names,

@@ -7,8 +7,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from oddrows.compute.progress import report_progress
 from oddrows.errors import InputError
-from oddrows.progress import report_progress
 from oddrows.tables import limits
 from oddrows.tables.building import join_batches, no_rows
 from oddrows.tables.formats.chunks import STAGE

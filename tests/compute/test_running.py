@@ -5,10 +5,10 @@ import weakref
 import numpy as np
 import pytest
 
+from oddrows.compute.blocks import for_each_block
+from oddrows.compute.progress import watching
+from oddrows.compute.running import Runner
 from oddrows.errors import InputError
-from oddrows.progress import watching
-from oddrows.subspaces.blocks import for_each_block
-from oddrows.subspaces.running import Runner
 
 calls = []
 

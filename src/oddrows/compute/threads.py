@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from oddrows.progress import report_progress
+from oddrows.compute.progress import report_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddrows import InputError, read_table
-from oddrows.tables import dates
-from oddrows.tables.display import format_value
-from oddrows.tables.encoding import category_codes, encode, encode_like
+from oddrows.profile import dates
+from oddrows.profile.display import format_value
+from oddrows.profile.encoding import category_codes, encode, encode_like
+from oddrows.profile.schema import UNSEEN, Column
 from oddrows.tables.frames import as_table
-from oddrows.tables.schema import UNSEEN, Column
 
 RNG = np.random.default_rng(0)
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddrows.findings.ranking import Ranking
-from oddrows.findings.sampling import evenly
-from oddrows.findings.whole_row import Reference
+from oddrows.compute.running import Runner
+from oddrows.compute.sampling import evenly
+from oddrows.profile.schema import Encoded
+from oddrows.scoring.ranking import Ranking
+from oddrows.scoring.whole_row import Reference
 from oddrows.subspaces.lattice import make_lattice
 from oddrows.subspaces.planner import Method
 from oddrows.subspaces.points import make_space
 from oddrows.subspaces.requests import find_factors
-from oddrows.subspaces.running import Runner
 from oddrows.subspaces.units import Job
-from oddrows.tables.schema import Encoded
 
 Subspace = tuple[int, ...]
 

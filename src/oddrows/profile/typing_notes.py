@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence, Sized
 from shlex import quote
 
 from oddrows.errors import InputError
-from oddrows.tables.guessing import CONSTANT, EMPTY, Guess
-from oddrows.tables.schema import Column, Schema
-from oddrows.tables.spelling import Spelling
+from oddrows.profile.guessing import CONSTANT, EMPTY, Guess
+from oddrows.profile.schema import Column, Schema
+from oddrows.profile.spelling import Spelling
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
 

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
-from oddrows.tables import dates, numbers
-from oddrows.tables.categories import fit_categories
+from oddrows.profile import dates, numbers
+from oddrows.profile.categories import fit_categories
+from oddrows.profile.kinds import KIND_OF_TYPE, STYLES
+from oddrows.profile.measures import Measures, is_native_date, read_measures
+from oddrows.profile.schema import Column, Style
+from oddrows.profile.spelling import Spelling
+from oddrows.profile.whole_numbers import role_of
 from oddrows.tables.cells import Texts, as_text, distinct, is_text, texts_of
-from oddrows.tables.kinds import KIND_OF_TYPE, STYLES
-from oddrows.tables.measures import Measures, is_native_date, read_measures
-from oddrows.tables.schema import Column, Style
-from oddrows.tables.spelling import Spelling
-from oddrows.tables.whole_numbers import role_of
 from oddrows.tables.wording import shortened
 
 READABLE_SHARE = 0.9

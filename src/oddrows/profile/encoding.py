@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from oddrows.compute.threads import map_columns
 from oddrows.errors import InputError
-from oddrows.tables.categories import fit_categories, read_categories
+from oddrows.profile.categories import fit_categories, read_categories
+from oddrows.profile.guessing import Guess, Guesser
+from oddrows.profile.kinds import KIND_OF_TYPE, LEFT_OUT_TYPES, TYPE_NAMES
+from oddrows.profile.measures import read_measures
+from oddrows.profile.schema import Column, Encoded, Schema, Style
+from oddrows.profile.typing_notes import doubt_error, new_table_notes, typing_notes
 from oddrows.tables.cells import distinct
-from oddrows.tables.guessing import Guess, Guesser
-from oddrows.tables.kinds import KIND_OF_TYPE, LEFT_OUT_TYPES, TYPE_NAMES
-from oddrows.tables.measures import read_measures
-from oddrows.tables.schema import Column, Encoded, Schema, Style
 from oddrows.tables.table import Table
-from oddrows.tables.threads import map_columns
-from oddrows.tables.typing_notes import doubt_error, new_table_notes, typing_notes
 from oddrows.tables.wording import listed
 
 _STAGE = "Typing columns"

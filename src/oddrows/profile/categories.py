@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from oddrows.profile.schema import UNSEEN
 from oddrows.tables.cells import MISSING_MARKERS, Texts
-from oddrows.tables.schema import UNSEEN
 
 _BOOLEANS = {"true": "True", "false": "False"}
 _WHOLE = re.compile(r"(-?\d+)(?:\.0+)?|(True|False)")

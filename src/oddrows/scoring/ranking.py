@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddrows.findings.consensus import Consensus, fit_consensus
-from oddrows.findings.records import check_range
-from oddrows.findings.sampling import content_order, evenly
-from oddrows.findings.whole_row import Reference, fit_gauge
-from oddrows.subspaces.running import Arrays, Runner
-from oddrows.tables.schema import Encoded
+from oddrows.compute.records import check_range
+from oddrows.compute.running import Arrays, Runner
+from oddrows.compute.sampling import content_order, evenly
+from oddrows.profile.schema import Encoded
+from oddrows.scoring.consensus import Consensus, fit_consensus
+from oddrows.scoring.whole_row import Reference, fit_gauge
 
 _COUNTED_ROWS = 16_384
 _FEWEST_REFERENCE_ROWS, _MOST_REFERENCE_ROWS = 256, 4096

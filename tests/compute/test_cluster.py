@@ -9,9 +9,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import oddrows
-from oddrows.progress import watching
+from oddrows.compute.cluster import connect
+from oddrows.compute.progress import watching
 from oddrows.subspaces import lattice
-from oddrows.subspaces.cluster import connect
 
 distributed = pytest.importorskip("distributed")
 

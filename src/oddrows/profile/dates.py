@@ -7,9 +7,9 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from oddrows.profile.schema import Style
+from oddrows.profile.spelling import Spelling, compare_readings
 from oddrows.tables.cells import Texts, distinct
-from oddrows.tables.schema import Style
-from oddrows.tables.spelling import Spelling, compare_readings
 
 SECONDS_PER_DAY = 86_400
 _EPOCH = date(1970, 1, 1).toordinal()

@@ -12,8 +12,8 @@ from math import comb, prod
 
 import numpy as np
 
-from oddrows.findings.records import check_array, check_range
-from oddrows.findings.sampling import evenly
+from oddrows.compute.records import check_array, check_range
+from oddrows.compute.sampling import evenly
 from oddrows.subspaces.nearness import mean_nearest_by_cell
 
 _SHARES = (0.01, 0.1, 0.5)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from oddrows.profile.dates import native_days, parse_dates
+from oddrows.profile.numbers import parse_numbers
+from oddrows.profile.schema import Column
 from oddrows.tables.cells import Texts, as_text, texts_of
-from oddrows.tables.dates import native_days, parse_dates
-from oddrows.tables.numbers import parse_numbers
-from oddrows.tables.schema import Column
 
 LARGEST = 1e150
 """Larger numbers are unreadable, like infinity: their squares could not be summed."""

@@ -7,9 +7,9 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from oddrows.profile.schema import Style
+from oddrows.profile.spelling import Spelling, compare_readings
 from oddrows.tables.cells import Texts
-from oddrows.tables.schema import Style
-from oddrows.tables.spelling import Spelling, compare_readings
 
 _CURRENCY = r"[A-Z]{0,2}[$¢-¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN"
 # Other letters count as a unit only after a space: 12A is more likely a seat than a current.

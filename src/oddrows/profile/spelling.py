@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddrows.profile.schema import Style
 from oddrows.tables.cells import Texts
-from oddrows.tables.schema import Style
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import oddrows
-from oddrows.findings import ranking
+from oddrows.scoring import ranking
 
 
 def table(rows=600):

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from oddrows.tables.dates import SECONDS_PER_DAY
-from oddrows.tables.schema import Column
+from oddrows.profile.dates import SECONDS_PER_DAY
+from oddrows.profile.schema import Column
 
 _EPOCH = datetime(1970, 1, 1)
 

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from oddrows.compute.blocks import Crew, current_crew
+from oddrows.compute.checkpoints import Checkpoints, fingerprint
+from oddrows.compute.cluster import Cluster
+from oddrows.compute.progress import report_progress
 from oddrows.errors import InputError
-from oddrows.progress import report_progress
-from oddrows.subspaces.blocks import Crew, current_crew
-from oddrows.subspaces.checkpoints import Checkpoints, fingerprint
-from oddrows.subspaces.cluster import Cluster
 
 Shared = TypeVar("Shared")
 Unit = TypeVar("Unit")

@@ -1,0 +1,1 @@
+"""What each column is: its type, its role and its encoding."""
