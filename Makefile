@@ -3,13 +3,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint clean clean-kernels
+.PHONY: demo test lint clean
 
 demo: $(VENV)/.has-package
 	$(BIN)/oddrows scan examples/orders.csv
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=auto
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
@@ -19,9 +19,6 @@ lint: $(VENV)/.has-dev
 
 clean:
 	rm -rf .venv build dist
-
-clean-kernels:
-	find src -name '*.nb[ic]' -delete
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

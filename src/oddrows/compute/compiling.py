@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
 from numba.core import event
+
+from oddrows.compute.kernel_cache import KernelCache
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER_OPTIONS: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
@@ -13,10 +16,11 @@ _INNER_OPTIONS: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": Tru
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, cache on disk, and run without the interpreter lock."""
-    try:
-        return njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # Neither the install folder nor the home folder can hold a cache.
-        return njit(**_OPTIONS)(function)
+    compiled = njit(**_OPTIONS)(function)
+    # Neither the install folder nor the home folder may be able to hold a cache.
+    with suppress(RuntimeError, OSError):
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 def inner_kernel(function: Callable[..., Any]) -> Any:
