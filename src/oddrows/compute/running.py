@@ -1,13 +1,11 @@
 """Running independent units of work on threads or a cluster, with results in order."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
-from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,7 +15,7 @@ from oddrows.compute.blocks import Crew, current_crew
 from oddrows.compute.checkpoints import Checkpoints, fingerprint
 from oddrows.compute.cluster import Cluster
 from oddrows.compute.progress import report_progress
-from oddrows.errors import InputError
+from oddrows.compute.threads import thread_count, thread_pool
 
 Shared = TypeVar("Shared")
 Unit = TypeVar("Unit")
@@ -47,16 +45,11 @@ class Runner:
     _checkpoints: Checkpoints | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        jobs = self.n_jobs
-        if jobs is not None and (not isinstance(jobs, Integral) or (jobs < 1 and jobs != -1)):
-            raise InputError(f"The number of jobs must be 1 or more, or -1 for all; got {jobs!r}.")
+        thread_count(self.n_jobs)
 
     @property
     def threads(self) -> int:
-        if self.n_jobs not in (None, -1):
-            return int(self.n_jobs or 1)
-        affinity = getattr(os, "sched_getaffinity", None)
-        return len(affinity(0)) if affinity else os.cpu_count() or 1
+        return thread_count(self.n_jobs)
 
     def claim(self, *identity: Any) -> None:
         """Tie the folder to this data and these options. Without it, the first ``map`` does."""
@@ -82,7 +75,7 @@ class Runner:
         job = fingerprint(stage, shared) if self.resume is not None else ""
         self.claim(job)
         cluster = Cluster(self.executor, work, shared) if self.executor is not None else None
-        pool, stopped = ThreadPoolExecutor(self.threads), threading.Event()
+        pool, stopped = thread_pool(self.threads), threading.Event()
         started: deque[_Started] = deque()
         done = 0.0
 
