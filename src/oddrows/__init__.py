@@ -3,6 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+# Imported now, so that it knows which process it started in.
+from oddrows.compute import forking  # noqa: F401
+
 if TYPE_CHECKING:
     from oddrows.api.classifier import GPLVMSVC
     from oddrows.api.detector import SubspaceLOF

@@ -9,6 +9,7 @@ import numpy as np
 
 from oddrows.api.search import Columns, Search, Sizes, prepare_search
 from oddrows.compute.running import Runner
+from oddrows.compute.threads import within_n_jobs
 from oddrows.errors import InputError
 from oddrows.subspaces.limits import most_subspaces_in_memory, too_many_factors
 from oddrows.subspaces.requests import Outliers, find_factors, find_outliers
@@ -25,6 +26,7 @@ class LocalOutliers:
     lof: np.ndarray
 
 
+@within_n_jobs
 def lof(
     table: Any,
     subspaces: Iterable[Columns],
@@ -78,6 +80,7 @@ def _members(table: Table, subspaces: Iterable[Columns]) -> np.ndarray:
     return members
 
 
+@within_n_jobs
 def local_outliers(
     table: Any,
     *,
@@ -113,6 +116,7 @@ def _by_subspace(search: Search, units: Iterator[Outliers]) -> Iterator[LocalOut
             )
 
 
+@within_n_jobs
 def strongest_subspaces(
     table: Any,
     *,

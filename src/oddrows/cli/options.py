@@ -1,6 +1,8 @@
 """The options that several commands share."""
 
 import functools
+import os
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -19,8 +21,24 @@ Command = Callable[..., Any]
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 """The type of an option that names a file to write."""
 
+
+def _limit_threads(context: click.Context, _option: click.Parameter, jobs: int | None) -> Any:
+    from oddrows.compute.threads import thread_count, thread_limit
+
+    context.with_resource(thread_limit(jobs))
+    if jobs is not None and "polars" not in sys.modules:
+        # Polars, Arrow and BLAS size their own pools once, when they are imported.
+        for variable in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+            os.environ[variable] = str(thread_count(jobs))
+    return jobs
+
+
 jobs_option = click.option(
-    "--jobs", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all cores]"
+    "--jobs",
+    type=int,
+    metavar="N",
+    callback=_limit_threads,
+    help="Threads; -2 is all cores but one.  [default: all cores]",
 )
 
 

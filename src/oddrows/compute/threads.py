@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import wraps
 from numbers import Integral
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 from oddrows.compute.progress import report_progress
 from oddrows.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 
 _ROWS_WORTH_THREADS = 20_000
 _MOST_COLUMNS_AT_ONCE = 8  # Each holds a few temporary arrays of the table's length.
@@ -43,6 +45,19 @@ def thread_limit(n_jobs: int | None) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+def within_n_jobs(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Run a public function under its keyword ``n_jobs``, or a method under its estimator's."""
+
+    @wraps(function)
+    def limited(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        is_method = args and "." in function.__qualname__
+        n_jobs = kwargs.get("n_jobs", getattr(args[0], "n_jobs", None) if is_method else None)
+        with thread_limit(n_jobs):  # type: ignore[arg-type]
+            return function(*args, **kwargs)
+
+    return limited
 
 
 def thread_pool(threads: int) -> ThreadPoolExecutor:

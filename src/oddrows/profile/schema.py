@@ -1,9 +1,12 @@
 """Typed columns, and a table's cells as arrays under them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
+
+from oddrows.compute.sampling import content_order, evenly
 
 Kind = Literal["category", "number", "date"]
 Style = Literal["", "decimal-point", "decimal-comma", "day-first", "month-first"]
@@ -61,3 +64,12 @@ class Encoded:
 
     def __len__(self) -> int:
         return len(self.values[0])
+
+    def sample(self, most: int) -> np.ndarray:
+        """The positions of at most ``most`` rows, chosen and ordered by their values alone."""
+        return evenly(self.content_order[0], most)
+
+    @cached_property
+    def content_order(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of the rows and of the columns. Every sample of these rows shares this one pass."""
+        return content_order(self.values) if self.values else (np.arange(len(self)), np.arange(0))

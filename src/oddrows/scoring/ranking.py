@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrows.compute.records import check_range
 from oddrows.compute.running import Arrays, Runner
-from oddrows.compute.sampling import content_order, evenly
+from oddrows.compute.sampling import evenly
 from oddrows.profile.schema import Encoded
 from oddrows.scoring.consensus import Consensus, fit_consensus
 from oddrows.scoring.whole_row import Reference, fit_gauge
@@ -87,7 +87,7 @@ def _distances_of_rows(shared: tuple[Ranking, Arrays], unit: tuple[int, int]) ->
 
 def fit_ranking(encoded: Encoded, runner: Runner) -> tuple[Ranking, np.ndarray]:
     """The ranking, and the scores of the rows that it was fitted on."""
-    order, column_order = content_order(encoded.values)
+    order, column_order = encoded.content_order
     counted = evenly(order, _COUNTED_ROWS)
     sample = [column[counted] for column in encoded.values]
     gauges = tuple(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddrows.compute.forking import check_not_forked
 from oddrows.compute.threads import map_columns
 from oddrows.errors import InputError
 from oddrows.tables.building import distinct_names, no_rows, plain_column, series_of
@@ -19,6 +20,7 @@ _SOURCE = "the table"
 
 def as_table(data: Any) -> Table:
     """A pandas or polars frame, a pyarrow table or a 2-D array, as a Table."""
+    check_not_forked()
     if isinstance(data, Table):
         return data
     if isinstance(data, str | Path):

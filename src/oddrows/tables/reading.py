@@ -14,6 +14,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from oddrows.compute.forking import check_not_forked
 from oddrows.errors import InputError
 from oddrows.tables import limits
 from oddrows.tables.formats.arff import read_arff
@@ -45,6 +46,7 @@ def read_table(
     ``sheet`` is a name, or a number from 1; the default is the workbook's fullest sheet.
     ``encoding`` overrides the one that is detected.
     """
+    check_not_forked()
     source = "standard input" if str(path) == "-" else str(path)
     with _blaming(source), _opened(path, source) as file:
         opening = file.read(_OPENING_BYTES)
