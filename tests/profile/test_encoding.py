@@ -175,7 +175,9 @@ def test_offsets_are_applied_and_impossible_dates_unreadable():
 )
 def test_the_quick_way_with_timestamps_agrees_with_the_general_one(texts):
     texts = pl.Series(texts)
-    np.testing.assert_array_equal(dates.parse_dates(texts, ""), dates._parse_any(texts, ""))
+    for column in (Column("x", "date"), Column("x", "date", has_fractions=True)):
+        quick, general = dates.parse_dates(texts, column), dates._parse_any(texts, column)
+        np.testing.assert_array_equal(quick, general)
 
 
 def test_unclear_dates_stop_with_the_line_and_the_fix(read):

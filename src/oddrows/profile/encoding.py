@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from oddrows.profile.categories import fit_categories, read_categories
 from oddrows.profile.guessing import Guess, Guesser
 from oddrows.profile.kinds import KIND_OF_TYPE, LEFT_OUT_TYPES, TYPE_NAMES
 from oddrows.profile.measures import read_measures
+from oddrows.profile.roles import find_roles
 from oddrows.profile.schema import Column, Encoded, Schema, Style
 from oddrows.profile.typing_notes import doubt_error, new_table_notes, typing_notes
 from oddrows.tables.cells import distinct
@@ -19,6 +21,7 @@ from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
 
 _STAGE = "Typing columns"
+_TIME = "time"
 
 
 def encode(
@@ -28,11 +31,13 @@ def encode(
     types: Mapping[Any, str] | None = None,
     id_column: str | int | None = None,
     keep_all: bool = False,
+    entity: str | int | None = None,
+    time: str | int | None = None,
 ) -> Encoded:
     """Guess each column's kind, and leave out those that say nothing about a row.
 
     ``types`` overrides guesses, with the names in ``kinds.TYPE_NAMES``. Under ``keep_all``,
-    identifiers, free text and constants stay.
+    identifiers, free text and constants stay. ``entity`` and ``time`` override those roles.
     """
     names = table.columns
     asked = checked_types(table, types)
@@ -40,9 +45,18 @@ def encode(
         name: LEFT_OUT_TYPES[kind] for name, kind in asked.items() if kind in LEFT_OUT_TYPES
     }
     excluded |= {names[position]: "ignored" for position in table.positions(ignore)}
-    id_name = None if id_column is None else names[table.positions([id_column])[0]]
-    if id_name is not None:
+    id_name, entity, time = (
+        None if column is None else names[table.positions([column])[0]]
+        for column in (id_column, entity, time)
+    )
+    if entity is not None and entity == time:
+        raise InputError(f"column {entity!r} cannot be both the entity and the time")
+    if id_name is not None and id_name not in (entity, time):
         excluded[id_name] = "the id"
+    if entity is not None:
+        asked[entity] = "category"
+    if time is not None and KIND_OF_TYPE.get(asked.get(time, "")) in (None, "category"):
+        asked[time] = _TIME
 
     guesses = _guess_all(table, [name for name in names if name not in excluded], asked, keep_all)
     excluded |= {name: guess.left_out for name, guess in guesses.items() if guess.left_out}
@@ -54,12 +68,15 @@ def encode(
             f"{table.source} has no column left to analyse: {reasons}; "
             "--type COL=category or COL=number keeps one"
         )
-    return Encoded(
+    encoded = Encoded(
         Schema(tuple(column for column, _ in kept), left_out, id_name),
         tuple(guess.values for _, guess in kept),
         {at: guess.unreadable for at, (_, guess) in enumerate(kept) if len(guess.unreadable)},
         typing_notes(guesses),
+        len(table),
     )
+    roles = find_roles(table, encoded, entity, time)
+    return replace(encoded, schema=replace(encoded.schema, roles=roles))
 
 
 def checked_types(table: Table, types: Mapping[Any, str] | None) -> dict[str, str]:
@@ -81,6 +98,8 @@ def _guess_all(
 ) -> dict[str, Guess]:
     def guess(name: str, style: Style = "") -> Guess:
         guesser = Guesser(table.cells[name], keep_all, style)
+        if asked.get(name) == _TIME:
+            return guesser.time()
         if name in asked:
             return guesser.declared(asked[name])
         return guesser.categories() if name in table.declared_categories else guesser.guess()
@@ -113,7 +132,7 @@ def encode_like(table: Table, schema: Schema) -> Encoded:
     results = map_columns(_STAGE, read, pairs, len(table))
     unreadable = {at: rows for at, (_, rows) in enumerate(results) if len(rows)}
     notes = new_table_notes(table, schema, positions, unreadable)
-    return Encoded(schema, tuple(values for values, _ in results), unreadable, notes)
+    return Encoded(schema, tuple(values for values, _ in results), unreadable, notes, len(table))
 
 
 def _match_columns(table: Table, names: Sequence[str]) -> list[int]:

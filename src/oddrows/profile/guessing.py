@@ -14,7 +14,7 @@ from oddrows.profile.kinds import KIND_OF_TYPE, STYLES
 from oddrows.profile.measures import Measures, is_native_date, read_measures
 from oddrows.profile.schema import Column, Style
 from oddrows.profile.spelling import Spelling
-from oddrows.profile.whole_numbers import role_of
+from oddrows.profile.whole_numbers import epoch_style, role_of
 from oddrows.tables.cells import Texts, as_text, distinct, is_text, texts_of
 from oddrows.tables.wording import shortened
 
@@ -78,6 +78,13 @@ class Guesser:
             )
         return guess
 
+    def time(self) -> Guess:
+        """The column that the user says is the time: a date if it can be, or else a number."""
+        guess = replace(self, keep=True).guess()
+        return (
+            guess if guess.column and guess.column.kind != "category" else self.declared("number")
+        )
+
     def categories(self) -> Guess:
         if not self.keep and (reason := self._why_never_repeated()):
             return Guess(left_out=reason)
@@ -135,7 +142,10 @@ class Guesser:
         spelling = Spelling(self.style if KIND_OF_TYPE.get(self.style) == "date" else "")
         if self._is_text and not spelling.style:
             spelling = dates.find_date_order(self._found)
-        return self._measured(Column(self.cells.name, "date", style=spelling.style), spelling)
+        column = Column(self.cells.name, "date", style=spelling.style, has_fractions=True)
+        if self._is_text:
+            column = replace(column, first_year=dates.find_century(self._found, column))
+        return self._measured(column, spelling)
 
     def _numbers_if_any(self) -> Guess | None:
         if self._is_text:
@@ -156,6 +166,9 @@ class Guesser:
     def _whole_numbers(self, guess: Guess) -> Guess | None:
         """The guess if these are quantities; None if they are categories."""
         different, counts = np.unique(guess.values[~np.isnan(guess.values)], return_counts=True)
+        if style := epoch_style(self.cells.name, different):
+            column = Column(self.cells.name, "date", style=style)
+            return replace(guess, column=column, values=guess.values / dates.TICKS_PER_DAY[style])
         # Past 2**53 neighbours merge, and what is written out in full there is no measurement.
         if abs(different[len(different) // 2]) > 2**53 and not self.cells.dtype.is_float():
             return None if not self._is_text or self._share(r"^\d+$") > 0.5 else guess

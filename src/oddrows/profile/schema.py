@@ -9,7 +9,10 @@ import numpy as np
 from oddrows.compute.sampling import content_order, evenly
 
 Kind = Literal["category", "number", "date"]
-Style = Literal["", "decimal-point", "decimal-comma", "day-first", "month-first"]
+Style = Literal[
+    "", "decimal-point", "decimal-comma", "day-first", "month-first",
+    "epoch-s", "epoch-ms", "epoch-us", "epoch-ns",
+]  # fmt: skip
 
 UNSEEN = -1
 """The code of a category that the schema's own table did not have."""
@@ -28,6 +31,27 @@ class Column:
     prefix: str = ""
     suffix: str = ""
     """What a number may have before and after it, such as "$" and " kg"."""
+    first_year: int = 1969
+    """The earliest of the hundred years that a year of two digits can mean."""
+    has_fractions: bool = False
+    """Whether a date's parts of a second count."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What columns are for, by name."""
+
+    time: str | None = None
+    """Says when a row happened. A date, or a number if the user chose one."""
+    entity: str | None = None
+    """The first of ``entities``."""
+    entities: tuple[str, ...] = ()
+    """Categories that name something recurring, such as a card or a machine; the best first."""
+    moving: tuple[str, ...] = ()
+    """Times, counters, periods and batch codes, whose next values are ordinary. One that has a
+    single value so far is listed too, though left out."""
+    growing: tuple[str, ...] = ()
+    """Categories that keep gaining values, such as customers. Ids and free text always do."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +62,7 @@ class Schema:
     left_out: dict[str, str] = field(default_factory=dict)
     """Column name to the reason, such as "identifier"."""
     id_column: str | None = None
+    roles: Roles = Roles()
 
     @property
     def ignored(self) -> tuple[str, ...]:
@@ -61,9 +86,11 @@ class Encoded:
     """Position of a number or date column to the rows whose cell is neither one nor missing."""
     notes: tuple[str, ...] = ()
     """What typing guessed, as sentences for the user."""
+    height: int = 0
+    """The number of rows, for a table without a typed column."""
 
     def __len__(self) -> int:
-        return len(self.values[0])
+        return len(self.values[0]) if self.values else self.height
 
     def sample(self, most: int) -> np.ndarray:
         """The positions of at most ``most`` rows, chosen and ordered by their values alone."""

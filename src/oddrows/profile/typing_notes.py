@@ -14,6 +14,10 @@ _TITLES = {
     "decimal-comma": "Read with a decimal comma",
     "day-first": "Read with the day before the month",
     "month-first": "Read with the month before the day",
+    "epoch-s": "Read as seconds since 1970",
+    "epoch-ms": "Read as milliseconds since 1970",
+    "epoch-us": "Read as microseconds since 1970",
+    "epoch-ns": "Read as nanoseconds since 1970",
 }
 
 
@@ -32,6 +36,12 @@ def typing_notes(guesses: Mapping[str, Guess]) -> tuple[str, ...]:
             notes.append(
                 f"In {column.name}, the mark in {spelling.unclear} was taken to separate "
                 f"{parts}; if not, pass {_option(column, other)}."
+            )
+    for column, _ in typed:
+        if column.first_year != Column.first_year:
+            notes.append(
+                f"In {column.name}, years of two digits were read as {column.first_year} to "
+                f"{column.first_year + 99}."
             )
     if mixed := [name for name, guess in guesses.items() if guess.is_partly_numbers]:
         notes.append(

@@ -1,38 +1,36 @@
 """What a column of whole numbers is: a quantity, a code or an identifier."""
 
-import re
 from typing import Literal
 
 import numpy as np
 
+from oddrows.profile import names
+from oddrows.profile.dates import TICKS_PER_DAY
+from oddrows.profile.schema import Style
+
 Role = Literal["quantity", "code", "identifier"]
 
-_CODE_WORDS = {"id", "uid", "key", "code", "number", "no", "nr", "sku", "isbn", "ean"}
-_CODE_WORDS |= {"zip", "zipcode", "postcode", "fips", "phone", "telephone", "fax"}
-_COUNT_WORDS = {"count", "quantity", "qty", "num", "n", "total", "amount"}
 _MOST_LEVELS = 5
 
 
 def role_of(name: str, values: np.ndarray, counts: np.ndarray) -> Role:
     """Judge a column by its name, its sorted different values and the rows that have each."""
-    words = _words(name)
+    words = names.words_of(name)
     words = [] if words in (["n"], ["num"]) else words  # On their own, as often a row number.
-    is_count = bool(_COUNT_WORDS.intersection(words)) or words[:2] in (
+    is_count = bool(names.COUNT.intersection(words)) or words[:2] in (
         ["number", "of"],
         ["no", "of"],
     )
-    if words and words[-1] in _CODE_WORDS and not is_count and "of" not in words:
+    if words and words[-1] in names.CODE and not is_count and "of" not in words:
         return "identifier" if len(values) == counts.sum() > 2 else "code"
+    if len(words) == 1 and words[0] in names.ENTITY and 2 * len(values) <= counts.sum():
+        return "code"
     if is_count and len(values) > 2:
         return "quantity"
     if _never_repeats(values, counts):
         return "identifier"
     tests = (_has_few_levels, _is_long_code, _is_numbered_list)
     return "code" if any(test(values, counts) for test in tests) else "quantity"
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
 def _never_repeats(values: np.ndarray, counts: np.ndarray) -> bool:
@@ -76,3 +74,20 @@ def _is_numbered_list(values: np.ndarray, counts: np.ndarray) -> bool:
     if np.median(counts) < 20 or rounded > 0.4 * counts[values != 0].sum():
         return False
     return bool(np.median(np.abs(np.diff(np.log(counts), 2))) > 1.2)
+
+
+def epoch_style(name: str, values: np.ndarray) -> Style:
+    """The unit in which sorted different values count from 1970, if they are times at all."""
+    low, high = values[len(values) // 50], values[-1 - len(values) // 50]
+    is_named = names.mentions(name, names.TIME)
+    if len(values) < 2 or names.mentions(name, names.CODE | names.COUNT):
+        return ""
+    for style, ticks in TICKS_PER_DAY.items():
+        first, last = (1970 + value / ticks / 365.25 for value in (low, high))
+        if is_named and first >= 1990 and last <= 2050:
+            return style
+        # Serial numbers lie closer together, and amounts of this size spread over more years.
+        is_sparse = len(values) >= 20 and (high - low) / ticks * 86_400 > 2 * len(values)
+        if is_sparse and first >= 2008 and last <= 2036 and last - first <= 6:
+            return style
+    return ""

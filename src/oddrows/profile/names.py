@@ -1,0 +1,43 @@
+"""What a column's name hints at. Content decides; a name only settles what content leaves open."""
+
+import re
+
+
+def _set_of(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+CODE = _set_of(
+    "id uid uuid guid key code number no nr sku isbn ean npi zip zipcode postcode fips phone "
+    "telephone fax"
+)
+COUNT = _set_of("count quantity qty num n total amount")
+ENTITY = _set_of(
+    "user username customer client card cardholder holder account member patient employee "
+    "driver machine device sensor station host ip merchant vehicle meter"
+)
+TIME = _set_of("time timestamp datetime date ts at epoch unix stamp created updated when day")
+NOT_AN_EVENT = _set_of(
+    "birth birthday birthdate born dob expiry expires expiration due deadline end ended until "
+    "dropoff updated modified"
+)
+BIRTH = _set_of("birth birthday birthdate born dob")
+PERIOD = _set_of("year yr fy quarter qtr month week period season")
+BATCH = _set_of("batch lot run release version build wave sprint cycle seq sequence")
+
+
+def words_of(name: str) -> list[str]:
+    """``customerID`` and ``customer_id`` are both customer and id."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def mentions(name: str, words: frozenset[str]) -> bool:
+    return not words.isdisjoint(words_of(name))
+
+
+def is_about(name: str, words: frozenset[str]) -> bool:
+    """Whether the name ends in one of the words: ``batch_no`` is a batch, ``batch_size`` not."""
+    own = words_of(name)
+    if len(own) > 1 and own[-1] in {*CODE, "name", "num", "address"}:
+        own.pop()
+    return bool(own) and own[-1] in words and not {"per", "of"}.intersection(own)
