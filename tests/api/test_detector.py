@@ -5,7 +5,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import oddrows
-from tests.findings.tables import spoilt_shop
+from tests.checks.tables import spoilt_shop
 
 FRAME = spoilt_shop()[0]
 

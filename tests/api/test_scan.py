@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import oddrows
-from oddrows.findings import judging
-from tests.findings.tables import related_categories, shop, spoilt_shop
+from oddrows.checks.common import matches
+from tests.checks.tables import related_categories, shop, spoilt_shop
 
 FRAME, FAULTS = spoilt_shop()
 
@@ -29,7 +29,9 @@ def test_a_clean_table_has_nothing_odd():
     assert repr(result).startswith("Nothing odd found in 1,500 rows.")
     assert result.findings.is_empty()
     names = " ".join(result.findings.columns)
-    assert names == "kind columns values rows seen expected surprise reason"
+    assert (
+        names == "kind columns values rows seen expected surprise reason check column probability"
+    )
 
 
 def test_noise_is_quiet_and_so_are_new_rows_of_it():
@@ -58,7 +60,7 @@ def test_order_changes_nothing(frame):
     assert (first.surprise[rows] == second.surprise).all()
     assert first.scores[rows] == pytest.approx(second.scores)
     for finding, other in zip(first._outcome.findings, second._outcome.findings, strict=True):
-        assert (finding.values, finding.sentences) == (other.values[::-1], other.sentences)
+        assert (finding.values, finding.why.sentences) == (other.values[::-1], other.why.sentences)
 
 
 @pytest.mark.parametrize("frame", [FRAME, related_categories(2, 1500, 8)])
@@ -71,8 +73,8 @@ def test_fitted_rows_judged_again_get_the_same_verdict(frame):
 
 def test_new_rows_are_judged_each_on_its_own(monkeypatch):
     model, new = oddrows.scan(pl.DataFrame(shop())).model, spoilt_shop(60, seed=1)[0]
-    monkeypatch.setattr(judging, "_CELLS_PER_UNIT", 1)
-    monkeypatch.setattr(judging, "_LEAST_ROWS_PER_UNIT", 7)
+    monkeypatch.setattr(matches, "_CELLS_PER_UNIT", 1)
+    monkeypatch.setattr(matches, "_LEAST_ROWS_PER_UNIT", 7)
     together = model.scan(new[new.columns[::-1]])
     assert np.flatnonzero(together.flagged).tolist() == list(range(len(FAULTS)))
     reasons = together.findings.explode("rows")
@@ -170,13 +172,18 @@ def test_a_saved_model_judges_alike(result, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("part", "field"), [("cells", "views"), ("rules", "level"), ("fences", "target")]
+    ("name", "part", "field"),
+    [
+        ("combinations", "cells", "groupings"),
+        ("combinations", "rules", "level"),
+        ("numbers", "fences", "target"),
+    ],
 )
-def test_positions_in_a_model_are_checked(result, part, field):
-    patterns = result.model.patterns
-    records = getattr(patterns, part)
+def test_positions_in_a_model_are_checked(result, name, part, field):
+    check = result.model.checks[name]
+    records = getattr(check, part)
     with pytest.raises(ValueError, match="out of range"):
-        replace(patterns, **{part: replace(records, **{field: getattr(records, field) + 10_000})})
+        replace(check, **{part: replace(records, **{field: getattr(records, field) + 10_000})})
 
 
 def test_resuming_gives_the_same_and_refuses_another_table(result, tmp_path):

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 import oddrows
 from oddrows.cli.main import cli
-from tests.findings.tables import spoilt_shop
+from tests.checks.tables import spoilt_shop
 
 FRAME, FAULTS = spoilt_shop()
 OUT_COLUMNS = ["row", "score", "flagged", "columns", "reason", "surprise"]

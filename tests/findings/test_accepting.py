@@ -4,17 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import oddrows
+from oddrows.checks.common.wording import equation
 from oddrows.findings.accepting import _parsed
-from oddrows.findings.phrases import equation
-from oddrows.profile.schema import Column
-from tests.findings.tables import spoilt_shop
+from tests.checks.tables import spoilt_shop
 
 texts = st.text('ab ,="()#\\\n\x1b中', max_size=6)
 
 
 @given(st.dictionaries(texts.filter(bool), texts, min_size=1, max_size=3))
 def test_any_title_reads_back(values):
-    title = ", ".join(equation(Column(name, "category"), value) for name, value in values.items())
+    title = ", ".join(equation(name, value) for name, value in values.items())
     assert title.isprintable()
     assert _parsed(title, "here").values == values
 

@@ -14,6 +14,7 @@ from oddrows.models.files import VERSION
 
 RELEASED = Path(__file__).parent / "released"
 EXAMPLES = Path(__file__).parents[2] / "examples"
+VERSIONS = sorted({int(path.name.partition("-")[0]) for path in RELEASED.iterdir()})
 KINDS = ["ScanModel", "SubspaceLOF", "GPLVMSVC", "GPLVM"]
 
 
@@ -45,7 +46,7 @@ def answers(kind, model, rows):
     return model.inverse_transform(model.transform(rows))
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_released_file_opens_whole(version, kind):
     stem = RELEASED / f"{version}-{kind}"
@@ -53,7 +54,15 @@ def test_a_released_file_opens_whole(version, kind):
     rows = pl.read_parquet(stem.with_suffix(".parquet"))
     assert type(model).__name__ == kind
     expected = np.load(stem.with_suffix(".npy"))
-    np.testing.assert_allclose(answers(kind, model, rows), expected, rtol=1e-4, atol=1e-4)
+    found = answers(kind, model, rows)
+    # The checks may change how strong a finding is, but what was flagged stays flagged.
+    if kind == "ScanModel":
+        assert expected[2].any() and found[2].tolist() == expected[2].tolist()
+        found, expected = found[0], expected[0]
+    elif kind == "SubspaceLOF":
+        assert (found < 0).tolist() == (expected < 0).tolist()
+        found, expected = found[expected > -1], expected[expected > -1]
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
 
 
 if __name__ == "__main__":

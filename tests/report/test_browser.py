@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import oddrows
-from oddrows.report.scan import render_scan
-from oddrows.report.training import render_training
+from oddrows.report.html.scan import render_scan
+from oddrows.report.html.training import render_training
 
 MARKUP = ["<script>alert(1)</script>", '"><img src=x>', "中文 名称"]
 

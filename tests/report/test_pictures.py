@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import oddrows
-from oddrows.report.axes import broken_axis, log_ticks, number_ticks
-from oddrows.report.cards import make_cards
-from oddrows.report.pages import _percent
-from oddrows.report.plots import SIDE
-from oddrows.report.training import render_training
-from oddrows.report.training_plots import latent_map, precision_recall
+from oddrows.report.html.axes import broken_axis, log_ticks, number_ticks
+from oddrows.report.html.cards import make_cards
+from oddrows.report.html.pages import _percent
+from oddrows.report.html.plots import SIDE
+from oddrows.report.html.training import render_training
+from oddrows.report.html.training_plots import latent_map, precision_recall
 
 
 def picture_of(result, *values):

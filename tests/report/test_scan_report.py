@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from oddrows.report.html.scan_summary import Room, summarise
 
 import oddrows
 from oddrows.report import scan as scan_report
-from oddrows.report.scan import render_scan
-from oddrows.report.scan_summary import Room, summarise
+from oddrows.report.html.scan import render_scan
 from oddrows.report.wording import compared
 
 ROOM = Room(findings=100, with_evidence=100, near_misses=5, unusual_rows=5)
@@ -199,5 +199,7 @@ def test_any_numbers_can_be_drawn(rows, unit, strays):
 
 def test_the_report_imports_no_slow_library():
     slow = "{'sklearn', 'pandas', 'scipy.stats', 'contourpy'}"
-    code = f"import sys, oddrows.report.scan; sys.exit(sorted({slow} & {{*sys.modules}}) or None)"
+    code = (
+        f"import sys, oddrows.report.html.scan; sys.exit(sorted({slow} & {{*sys.modules}}) or None)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -12,11 +12,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from oddrows.api.estimating import has_names, note_columns, table_to_fit, table_to_judge
-from oddrows.api.scan import ScanModel, ScanResult, scan
+from oddrows.api.result import ScanResult
+from oddrows.api.scan import ScanModel, check_false_alarm, scan_encoded
+from oddrows.checks.common.chance import DEFAULT_FALSE_ALARM, least_strength
 from oddrows.compute.running import Runner
 from oddrows.errors import InputError
-from oddrows.findings.chance import DEFAULT_FALSE_ALARM, as_surprise, least_strength
-from oddrows.profile.encoding import checked_types, encode_like
+from oddrows.findings.claims import claims_of
+from oddrows.findings.judging import as_surprise
+from oddrows.findings.outcome import surprise_of
+from oddrows.profile.encoding import checked_types, encode, encode_like
 from oddrows.tables.table import Table
 
 
@@ -102,13 +106,14 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
         table = self._table(X)
         if self._model.contamination is not None:
             return -_ranked(self.model_.scan(table, n_jobs=self.n_jobs))
-        encoded = encode_like(table, self.model_.patterns.schema)
-        return -as_surprise(self.model_._judge(table, encoded, Runner(self.n_jobs)).strength)
+        encoded = encode_like(table, self.model_.schema)
+        judged = self.model_._judge(table, encoded, Runner(self.n_jobs))
+        return -surprise_of(judged, claims_of(judged))
 
     def scan(self, X: Any) -> ScanResult:
         """The findings for these rows, with their reasons."""
         table = self._table(X)
-        encoded = encode_like(table, self.model_.patterns.schema)
+        encoded = encode_like(table, self.model_.schema)
         return self.model_._scan_encoded(table, encoded, [], Runner(self.n_jobs), like=X)
 
     def __sklearn_tags__(self) -> Tags:
@@ -118,9 +123,10 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
 
     def _fit(self, data: Any) -> np.ndarray:
         share, table = _checked_share(self.contamination), table_to_fit(self, data)
-        options = self.get_params()
-        del options["contamination"]
-        result = scan(table, **options)
+        check_false_alarm(self.false_alarm)
+        encoded = encode(table, ignore=self.ignore, types=self.types, id_column=self.id_column)
+        runner = Runner(self.n_jobs)
+        result = scan_encoded(table, encoded, self.false_alarm, [], runner, whole_batch=False)
         if share is None:
             scores = -result.surprise
             # A row exactly at the cut is flagged, and scikit-learn's outliers lie strictly below.
@@ -147,7 +153,7 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
 
     @classmethod
     def _restore(cls, stored: StoredDetector) -> Self:
-        schema = stored.model.patterns.schema
+        schema = stored.model.schema
         return cls(
             stored.contamination or "auto",
             false_alarm=stored.model.false_alarm,

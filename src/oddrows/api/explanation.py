@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddrows.api.summary import Line, finding_lines, place, wrapped
+from oddrows.checks.common.wording import quoted
 from oddrows.errors import InputError
 from oddrows.findings.frames import findings_frame
 from oddrows.findings.outcome import Outcome
-from oddrows.findings.phrases import quoted
 from oddrows.findings.typical import rows_like
+from oddrows.report.terminal.lines import Line, place, wrapped
+from oddrows.report.terminal.scan import finding_lines
 from oddrows.scoring.oddest import oddest_subspaces
 from oddrows.scoring.ranking import Ranking
 from oddrows.tables.frames import frame_like
@@ -41,16 +42,17 @@ class Explanation:
         candidate = None if self._findings or self._accepted else outcome.candidate(self.row)
         self._candidates = [candidate] if candidate else []
         leads = [*self._findings, *self._accepted, *self._candidates]
-        hints = [finding.columns for finding in leads]
+        self._names = [column.name for column in outcome.encoded.schema.columns]
+        typed = ([at for at, name in enumerate(self._names) if name in f.columns] for f in leads)
+        hints = [tuple(positions) for positions in typed if positions]
         self._oddest = oddest_subspaces(ranking, outcome.encoded, self.row, hints, outcome.fitted)
         self._typical = rows_like(outcome, self.row, leads[0] if leads else None)
         self._marked = {column for finding in self._findings for column in finding.marked}
-        self._names = [column.name for column in outcome.encoded.schema.columns]
 
     @property
     def findings(self) -> Any:
         """The row's findings, with the columns of ``result.findings``; empty if not flagged."""
-        return frame_like(self._like, findings_frame(self._findings, self._outcome.encoded.schema))
+        return frame_like(self._like, findings_frame(self._findings))
 
     @property
     def subspaces(self) -> Any:
@@ -114,9 +116,9 @@ class Explanation:
         """The row beside typical ones, a column of the table to a line."""
         rows = [self.row, *self._typical.tolist()]
         grid = [["", *(f"row {row + first_row}" for row in rows)]]
-        for position, name in enumerate(self._names):
+        for name in self._names:
             cells = [_plain(text) or "-" for text in self._outcome.table.text(name, rows)]
-            grid.append([f"{'*' if position in self._marked else ' '} {_plain(name)}", *cells])
+            grid.append([f"{'*' if name in self._marked else ' '} {_plain(name)}", *cells])
         widths = [max(len(line[at]) for line in grid) for at in range(len(rows) + 1)]
         # Names matter most, then the row's own cells.
         worth = np.array([3.0, 1.5, *[1.0] * len(self._typical)])

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from oddrows.api.summary import Line, place, wrapped
 from oddrows.findings.accepting import Accepted, matching
 from oddrows.findings.frames import output_names
+from oddrows.report.summary import verdict
+from oddrows.report.terminal.lines import Line, place, wrapped
 from oddrows.tables.table import Table
 from oddrows.tables.wording import counted
 from oddrows.tables.writing import write_frames
@@ -36,10 +37,7 @@ def judged_lines(
     flagged = judged.filter("flagged").sort(
         "score", "novelty", descending=True, maintain_order=True
     )
-    if flagged.is_empty():
-        yield Line(f"Nothing odd found in {counted(len(table))}.", "bold")
-        return
-    yield Line(f"{len(flagged):,} of {counted(len(table))} flagged.", "bold")
+    yield Line(f"{verdict(len(flagged), counted(len(table)))}.", "bold")
     for row, reason in flagged.head(top).select("row", "reason").iter_rows():
         yield Line()
         yield from wrapped(f"row {place(table, id_column, row - 1, 1)}", width, style="bold")

@@ -105,7 +105,7 @@ def train(
 
 
 def write_training_report(summary: TrainingSummary, path: str | Path) -> None:
-    from oddrows.report.training import render_training
+    from oddrows.report.html.training import render_training
 
     page = render_training(summary)
     write_text(path, page)

@@ -105,6 +105,8 @@ class Profiled:
     """False for new rows, of which every count in a reason is of the fitted table."""
     cut: float
     """The evidence from which a suspect is flagged."""
+    near_miss: float = 0.0
+    """The evidence of something that is worth a look, and is flagged at no false-alarm rate."""
     earlier: list[Suspects] = field(default_factory=list)
     """What the checks before this one in the list have detected in these rows."""
     _derived: dict[Any, Any] = field(default_factory=dict)
@@ -140,6 +142,10 @@ class Profiled:
     def counted(self, count: int) -> str:
         """``3 rows``, or where new rows are judged ``3 fitted rows``."""
         return counted(count, "row" if self.fitted else "fitted row")
+
+    def here(self, count: int) -> str:
+        """``3 rows``, or ``3 new rows``: for a count of these very rows."""
+        return counted(count, "row" if self.fitted else "new row")
 
 
 class Check(ABC):

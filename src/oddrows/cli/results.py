@@ -14,8 +14,8 @@ from oddrows.cli.options import OUTPUT, Command
 
 if TYPE_CHECKING:
     from oddrows.api.scan import ScanResult
-    from oddrows.api.summary import Line
     from oddrows.findings.accepting import Accepted
+    from oddrows.report.terminal.lines import Line
 
 FINDINGS_STATUS = 1
 
@@ -53,7 +53,7 @@ class ResultOptions:
 
     def deliver(self, result: "ScanResult") -> None:
         """Write the files first, so that a closed pipe cannot lose them."""
-        from oddrows.api.summary import summary_lines
+        from oddrows.report.terminal.scan import summary_lines
 
         if self.out:
             result.write(self.out)
@@ -65,7 +65,7 @@ class ResultOptions:
         show_lines(summary_lines(outcome, 1, self.top, text_width()))
         if len(outcome.findings) > self.top and not (self.out or self.report):
             note("Raise --top to see more, or write them all with --out or --report.")
-        self.finish(bool(outcome.flagged.any()))
+        self.finish(bool(len(outcome.findings)))
 
     def finish(self, any_flagged: bool) -> None:
         for path in filter(None, (self.out, self.report, self.write_accept)):

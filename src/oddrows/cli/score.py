@@ -43,7 +43,7 @@ def command(model_file: str, file: str, wanted: ResultOptions, options: TableOpt
         raise InputError("--report and --write-accept need a model from `scan --save`")
     table = options.read(file)
     check_format(wanted.out, len(table))
-    schema = _schema_for(table, model.patterns.schema if is_scan else model.schema_, options)
+    schema = _schema_for(table, model.schema if is_scan else model.schema_, options)
     describe_input(table)
     (_by_scan if is_scan else _by_classifier)(model, table, schema, accepted, wanted)
 
@@ -72,9 +72,12 @@ def _by_scan(
 ) -> None:
     from oddrows.compute.running import Runner
     from oddrows.profile.encoding import encode_like
+    from oddrows.report.wording import joined
 
     encoded = encode_like(table, schema)
     notes(encoded.notes)
+    if unfitted := [check.looks_for for check in model._unfitted]:
+        note(f"This model does not check for {joined(unfitted)}: that needs a new `scan --save`.")
     wanted.deliver(model._scan_encoded(table, encoded, accepted, Runner()))
 
 

@@ -1,1 +1,1 @@
-"""Ranking, significance, reasons and the fitted model of a scan."""
+"""From the suspects of all checks to blame, probabilities and a short list."""

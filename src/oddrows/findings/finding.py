@@ -5,65 +5,47 @@ from typing import Literal
 
 import numpy as np
 
-from oddrows.findings.relations import Relation
+from oddrows.checks.protocol import Reason
 
-Kind = Literal["combination", "rare value", "extreme number", "unreadable", "repeated row"]
-
-
-@dataclass(frozen=True)
-class Condition:
-    """What a column holds in some rows: encoded values from ``low`` to ``high``, or NaN."""
-
-    column: int
-    text: str
-    """Such as ``sex = Female`` or ``quantity from 3 to 5``."""
-    low: float
-    high: float
-    but: tuple[float, ...] = ()
-    """Values inside the range that do not count."""
-
-    def holds(self, values: np.ndarray) -> np.ndarray:
-        if np.isnan(self.low):
-            return np.isnan(values)
-        inside = (values >= self.low) & (values <= self.high)
-        return inside & ~np.isin(values, self.but) if self.but else inside
+Level = Literal["file", "error", "unusual"]
+"""About the whole file; a likely error; unusual, and may be true."""
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """Rows that are odd in the same way. Columns are positions in the schema."""
+    """Rows that are odd for one cause."""
 
-    kind: Kind
-    columns: tuple[int, ...]
+    check: str
+    kind: str
+    level: Level
+    columns: tuple[str, ...]
     """In table order."""
-    odd: int
-    """The column that the others predict. In a combination, any of them may be the wrong one."""
+    blamed: str | None
     values: tuple[str, ...]
-    """Per column; "" if missing, and a phrase in brackets where the rows' numbers differ."""
+    """Per column: as written, "" if missing, and a phrase in brackets where the rows differ."""
+    is_uniform: bool
+    """Whether ``title`` and ``sentences`` are true of each row as they stand."""
     rows: np.ndarray
-    seen: int
-    """How many fitted rows have these values, or for a number lie past the ordinary ones."""
-    expected: float | None
+    suggestions: np.ndarray
+    """Per row: text, or None."""
+    estimated: bool
+    probability: float
+    """The mean of its cells'."""
     surprise: float
     title: str
-    """The columns and values, as a line of an accept file."""
-    sentences: tuple[str, ...]
-    """The counts, and what similar rows have instead."""
-    context: tuple[Condition, ...]
-    """What makes a row similar; empty where the comparison is with the whole table."""
-    usual: Condition | None
-    """What similar rows have in the odd column."""
-    relation: Relation | None = None
-    """What the numbers keep to in other rows, where that is the finding."""
+    why: Reason
 
     @property
     def reason(self) -> str:
-        details = " ".join(self.sentences)
-        return f"{self.title}: {details[0].lower()}{details[1:]}"
+        details = " ".join(self.why.sentences)
+        # A sentence may start with one of the user's names, whose case must stay.
+        if not details.startswith(self.columns):
+            details = details[:1].lower() + details[1:]
+        return f"{self.title}: {details}"
 
     @property
-    def marked(self) -> tuple[int, ...]:
+    def marked(self) -> tuple[str, ...]:
         """The columns whose cells to highlight."""
-        if self.kind == "repeated row":
-            return ()
-        return self.columns if self.kind == "combination" else (self.odd,)
+        if self.blamed is not None:
+            return (self.blamed,)
+        return () if self.why.title else self.columns

@@ -1,15 +1,16 @@
-"""An outcome as frames: one line per finding, or one per row."""
+"""An outcome as frames: one line per finding, per suspect cell, or per row."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from oddrows.compute.records import run_starts
+from oddrows.findings.claims import WHOLE_FILE
 from oddrows.findings.finding import Finding
+from oddrows.findings.listing import Findings
 from oddrows.findings.outcome import Outcome
-from oddrows.profile.schema import Schema
 from oddrows.tables.table import Table
 
 _ROWS_PER_FRAME = 1 << 19
@@ -23,25 +24,60 @@ _FINDING_TYPES: dict[str, pl.DataType] = {
     "expected": pl.Float64(),
     "surprise": pl.Float64(),
     "reason": pl.String(),
+    "check": pl.String(),
+    "column": pl.String(),
+    "probability": pl.Float64(),
 }
 
 
-def findings_frame(findings: Iterable[Finding], schema: Schema) -> pl.DataFrame:
+def findings_frame(findings: Iterable[Finding]) -> pl.DataFrame:
     lines = [
         (
             finding.kind,
-            [schema.columns[position].name for position in finding.columns],
+            list(finding.columns),
             list(finding.values),
             finding.rows.tolist(),
-            finding.seen,
-            finding.expected,
+            finding.why.seen,
+            finding.why.expected,
             finding.surprise,
             finding.reason,
+            finding.check,
+            finding.blamed,
+            finding.probability,
         )
         for finding in findings
     ]
     fields = zip(*lines, strict=True) if lines else [()] * len(_FINDING_TYPES)
     return pl.DataFrame(dict(zip(_FINDING_TYPES, fields, strict=True)), schema=_FINDING_TYPES)
+
+
+def cells_frame(findings: Findings) -> pl.DataFrame:
+    """Each blamed cell, the most probably wrong first, and whether its suggestion is estimated."""
+    claims = findings.claims
+    names, values, suggestions = np.full((3, len(claims)), None)
+    estimated = np.zeros(len(claims), dtype=bool)
+    order = np.argsort(claims.source, kind="stable")
+    for start, stop in pairwise(run_starts(claims.source[order]).tolist()):
+        mine = order[start:stop]
+        suspects = findings.judged.sources[claims.source[mine[0]]].suspects
+        if suspects.blamed is None or suspects.is_whole_file or suspects.kind == "duplicate":
+            continue
+        names[mine], estimated[mine] = suspects.blamed, suspects.estimated
+        values[mine] = findings.written.cells(suspects.blamed, claims.rows[mine])
+        if suspects.suggestions is not None:
+            suggestions[mine] = suspects.suggestions[claims.at[mine]]
+    cells = pl.DataFrame(
+        {
+            "row": claims.rows,
+            "column": pl.Series(names.tolist(), dtype=pl.String),
+            "value": pl.Series(values.tolist(), dtype=pl.String),
+            "suggestion": pl.Series(suggestions.tolist(), dtype=pl.String),
+            "probability": claims.probability,
+            "finding": findings.of_claim,
+            "estimated": estimated,
+        }
+    )
+    return cells.drop_nulls("column").sort(-pl.col("probability"), "finding", "row")
 
 
 def row_frames(outcome: Outcome, with_cells: bool = False) -> Iterator[pl.DataFrame]:
@@ -50,7 +86,7 @@ def row_frames(outcome: Outcome, with_cells: bool = False) -> Iterator[pl.DataFr
     id_column = outcome.encoded.schema.id_column
     shown = [name for name in outcome.table.columns if with_cells or name == id_column]
     names = output_names(outcome.table, _ROW_COLUMNS)
-    for start in range(0, max(len(outcome.encoded), 1), _ROWS_PER_FRAME):
+    for start in range(0, max(len(outcome.table), 1), _ROWS_PER_FRAME):
         rows = slice(start, start + _ROWS_PER_FRAME)
         verdicts = {
             "row": np.arange(len(outcome.scores[rows])) + start + 1,
@@ -66,12 +102,12 @@ def row_frames(outcome: Outcome, with_cells: bool = False) -> Iterator[pl.DataFr
 
 def highlights(outcome: Outcome) -> dict[str, np.ndarray]:
     """The rows to mark in each of the table's columns, by its name in ``row_frames``."""
-    marked: dict[int, list[np.ndarray]] = {}
+    marked: dict[str, list[np.ndarray]] = {}
     for finding in outcome.findings:
-        for position in finding.marked:
-            marked.setdefault(position, []).append(finding.rows)
-    names, columns = output_names(outcome.table, _ROW_COLUMNS), outcome.encoded.schema.columns
-    return {names[columns[at].name]: np.unique(np.concatenate(rows)) for at, rows in marked.items()}
+        for name in finding.marked if len(finding.rows) else ():
+            marked.setdefault(name, []).append(finding.rows)
+    names = output_names(outcome.table, _ROW_COLUMNS)
+    return {names[name]: np.unique(np.concatenate(rows)) for name, rows in marked.items()}
 
 
 def output_names(table: Table, ours: Collection[str]) -> dict[str, str]:
@@ -86,45 +122,46 @@ def output_names(table: Table, ours: Collection[str]) -> dict[str, str]:
 
 def _columns(outcome: Outcome) -> tuple[pl.Series, np.ndarray]:
     """The distinct texts of the column ``columns``, and each row's position among them."""
-    names = [column.name for column in outcome.encoded.schema.columns]
-    columns_of = outcome.patterns.columns_of
+    positions = {name: at for at, name in enumerate(outcome.table.columns)}
 
-    def text(entries: Iterable[int]) -> str:
-        return "|".join(dict.fromkeys(names[at] for entry in entries for at in columns_of(entry)))
+    def text(sources: list[int]) -> str | None:
+        columns = (outcome.judged.sources[at].suspects.columns for at in sources)
+        names = (name for each in columns for name in sorted(each, key=positions.__getitem__))
+        return "|".join(dict.fromkeys(names)) or None
 
-    hits, entries = outcome.findings.hits, outcome.verdicts.entry.copy()
-    starts = run_starts(hits.rows)
-    entries[hits.rows[starts[:-1]]] = hits.entries[starts[:-1]]
-    used = np.bincount(entries + 1, minlength=1) > 0
-    texts = [text([entry]) if entry >= 0 else None for entry in (np.flatnonzero(used) - 1).tolist()]
-    codes = (np.cumsum(used) - 1)[entries + 1]
-    for rows, combination in _rows_with_several(hits.rows, hits.entries):
-        codes[rows] = len(texts)
-        texts.append(text(combination))
-    return pl.Series(texts, dtype=pl.String), codes
+    claims, leads = outcome.findings.claims, outcome.leads
+    rows, sources = np.append(claims.rows, leads.rows), np.append(claims.source, leads.source)
+    return _per_row(len(outcome.table), rows, sources, text)
 
 
 def _reasons(outcome: Outcome) -> tuple[pl.Series, np.ndarray]:
-    findings = outcome.findings
-    texts = [None, *(finding.reason for finding in findings)]
-    codes = np.zeros(len(outcome.encoded), np.int64)
-    codes[findings.hits.rows] = findings.of_hit + 1
-    for rows, combination in _rows_with_several(findings.hits.rows, findings.of_hit):
-        codes[rows] = len(texts)
-        texts.append(" | ".join(findings[index].reason for index in combination))
-    return pl.Series(texts, dtype=pl.String), codes
+    """Each row is told about its own cells, however many others share their cause."""
+    findings, reasons = outcome.findings, []
+    of_claim = np.zeros(len(findings.claims), np.int64)
+    for index, finding in enumerate(findings):
+        for members in findings.alike(index):
+            of_claim[members] = len(reasons)
+            reasons.append((finding if finding.is_uniform else findings.describe(members)).reason)
+
+    def text(items: list[int]) -> str:
+        return " | ".join(reasons[item] for item in items)
+
+    return _per_row(len(outcome.table), findings.claims.rows, of_claim, text)
 
 
-def _rows_with_several(
-    rows: np.ndarray, items: np.ndarray
-) -> Iterator[tuple[list[int], list[int]]]:
-    """Each distinct list of two or more items that a row has, after the rows that have it."""
-    starts = run_starts(rows)
+def _per_row(
+    size: int, rows: np.ndarray, items: np.ndarray, text: Callable[[list[int]], str | None]
+) -> tuple[pl.Series, np.ndarray]:
+    """The text of each distinct list of items that a row has, and each row's position there."""
+    rows, items = rows[rows != WHOLE_FILE], items[rows != WHOLE_FILE]
+    texts: list[str | None] = [None]
+    codes, starts = np.zeros(size, np.int64), run_starts(rows)
     sizes = np.diff(starts)
-    for size in set(sizes.tolist()) - {1}:
-        firsts = starts[:-1][sizes == size]
-        lists = items[firsts[:, None] + np.arange(size)]
+    for length in np.unique(sizes).tolist():
+        firsts = starts[:-1][sizes == length]
+        lists = items[firsts[:, None] + np.arange(length)]
         order = np.lexsort(lists.T)
-        edges = run_starts(*lists[order].T).tolist()
-        for start, stop in pairwise(edges):
-            yield rows[firsts[order[start:stop]]].tolist(), lists[order[start]].tolist()
+        edges = run_starts(*lists[order].T)
+        codes[rows[firsts[order]]] = len(texts) + np.arange(len(edges) - 1).repeat(np.diff(edges))
+        texts += map(text, lists[order[edges[:-1]]].tolist())
+    return pl.Series(texts, dtype=pl.String), codes

@@ -1,134 +1,67 @@
-"""The one judge of rows, fitted or new. A row's verdict depends on that row alone."""
+"""Running the checks, and sharing the false-alarm rate among them."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.compute.records import run_starts
+from oddrows.checks.common.chance import least_strength
+from oddrows.checks.protocol import Check, Profiled, Suspects
+from oddrows.checks.registry import CHECKS
 from oddrows.compute.running import Runner
-from oddrows.findings.cells import CellIndex
-from oddrows.findings.fences import FenceIndex
-from oddrows.findings.ledger import Hits, Ledger, record_lone, settle
-from oddrows.findings.lone import Lone, lone_hits
-from oddrows.findings.patterns import Patterns
-from oddrows.findings.relations import Relation
-from oddrows.findings.repeats import REPEAT_STRENGTH
-from oddrows.findings.rules import RuleIndex
-from oddrows.findings.views import without_placeholders
 from oddrows.profile.schema import Encoded
 from oddrows.tables.table import Table
 
-_CELLS_PER_UNIT = 1 << 19
-_LEAST_ROWS_PER_UNIT = 1024
+
+class Source(NamedTuple):
+    """Some suspects, and the check that can explain them."""
+
+    check: Check
+    suspects: Suspects
 
 
 @dataclass(frozen=True, eq=False)
-class Verdicts:
-    strength: np.ndarray
-    """Of each row's strongest candidate; minus infinity where it has none."""
-    entry: np.ndarray
-    """That candidate, or NO_ENTRY."""
-    hits: Hits
-    """The findings of the flagged rows, by row and then strongest first."""
+class Judged:
+    """What the checks make of some rows."""
+
+    rows: Profiled
+    checks: tuple[Check, ...]
+    sources: tuple[Source, ...]
+    false_alarm: float
+
+    def surprise(self, evidence: np.ndarray | float) -> np.ndarray:
+        return as_surprise(evidence - self.rows.near_miss)
 
 
-@dataclass(frozen=True, eq=False)
-class _Shared:
-    values: tuple[np.ndarray, ...]
-    levels: np.ndarray
-    entry_columns: np.ndarray
-    combinations: range
-    cut: float
-    lone: Hits
-    relations: tuple[Relation, ...]
-    alone: tuple[FenceIndex, ...]
-    cells: CellIndex
-    rules: RuleIndex
-    fences: tuple[FenceIndex, ...]
+def as_surprise(strength: np.ndarray | float) -> np.ndarray:
+    """``log10(1 + 1 / p)``, where p allows for every test made; 0 for no candidate at all."""
+    return np.logaddexp(0.0, strength) / math.log(10)
 
 
 def judge(
-    patterns: Patterns,
     table: Table,
     encoded: Encoded,
-    levels: np.ndarray,
-    cut: float,
+    checks: Sequence[Check | type[Check]],
+    false_alarm: float,
     runner: Runner,
     *,
-    fitted: bool = False,
-) -> Verdicts:
-    """``fitted`` changes no verdict: it skips the entries that no fitted row can meet."""
-    cells, rules, fences = patterns.cells, patterns.rules, patterns.fences
-    first = patterns.first_entries
-    met_cells = np.flatnonzero(cells.seen >= fitted)
-    met_rules = np.flatnonzero(rules.context_rows - rules.usual_rows >= fitted)
-    met_fences = fences.beyond >= fitted
-    alone = (fences.context < 0) & (fences.target < len(encoded.values))
-    shared = _Shared(
-        without_placeholders(encoded, patterns.views).values,
-        levels,
-        patterns.entry_columns,
-        range(first[1], first[2]),
-        cut,
-        lone_hits(table, encoded, patterns.views, levels, cut),
-        patterns.relations,
-        _fence_indexes(patterns, met_fences & alone),
-        CellIndex.of(cells.take(met_cells), first[1] + met_cells),
-        RuleIndex.of(
-            rules.take(met_rules), first[2] + met_rules, patterns.views, patterns.rule_allowance
-        ),
-        _fence_indexes(patterns, met_fences & ~alone),
-    )
-    step = max(_CELLS_PER_UNIT // len(encoded.values), _LEAST_ROWS_PER_UNIT)
-    units = [(start, start + step) for start in range(0, max(len(encoded), 1), step)]
-    parts = runner.map("Judging rows", _judge_unit, shared, units)
-    strength, entry, *found = map(np.concatenate, zip(*parts, strict=True))
-    rows, repeats = patterns.repeats.find(encoded)
-    weaker = strength[rows] < REPEAT_STRENGTH
-    strength[rows[weaker]], entry[rows[weaker]] = REPEAT_STRENGTH, first[4] + repeats[weaker]
-    hits = Hits(*found)
-    return Verdicts(strength, entry, hits.take(np.lexsort((-hits.strengths, hits.rows))))
+    fitted: bool,
+) -> Judged:
+    """Let each check detect its suspects. One that is given as a class is fitted first.
 
-
-def _fence_indexes(patterns: Patterns, wanted: np.ndarray) -> tuple[FenceIndex, ...]:
-    chosen = np.flatnonzero(wanted)
-    groups = np.split(chosen, run_starts(patterns.fences.target[chosen])[1:-1])
-    first = patterns.first_entries[3]
-    return tuple(
-        FenceIndex.of(patterns.fences.take(group), first + group, patterns.sizes)
-        for group in groups
-        if len(group)
-    )
-
-
-def _judge_unit(shared: _Shared, unit: tuple[int, int]) -> tuple[np.ndarray, ...]:
-    rows, start, columns = slice(*unit), unit[0], len(shared.values)
-    levels = shared.levels[:, rows].copy()
-    ledger = Ledger.blank(shared.entry_columns, shared.cut, levels.shape[1], columns)
-    shared.cells.judge(levels, ledger)
-    shared.rules.judge(levels, ledger)
-    for index in shared.fences:
-        if index.target < columns:
-            values = shared.values[index.target][rows]
-        else:
-            values = shared.relations[index.target - columns].residuals(shared.values, rows)
-        index.judge(values, levels, ledger)
-
-    single = Ledger.blank(shared.entry_columns, shared.cut, levels.shape[1], columns)
-    for index in shared.alone:
-        index.judge(shared.values[index.target][rows], levels, single)
-    lone = shared.lone.take(np.arange(*np.searchsorted(shared.lone.rows, unit)))
-    lone = Hits(lone.rows - start, lone.entries, lone.strengths)
-    plain = np.isin(lone.entries % len(Lone), (Lone.UNREADABLE, Lone.MISSPELT, Lone.PLACEHOLDER))
-    record_lone(single, lone.take(plain))
-    record_lone(ledger, lone.take(~plain))
-
-    # A cell that is wrong on its own needs no second column to show it.
-    hits = Hits.joined(
-        [settle(single, range(0)), settle(ledger, shared.combinations, explained=single)]
-    )
-    strength = np.maximum(single.top_strength, ledger.top_strength)
-    entry = np.where(single.top_strength >= strength, single.top_entry, ledger.top_entry)
-    strength[hits.rows] = -np.inf
-    np.maximum.at(strength, hits.rows, hits.strengths)
-    return strength, entry, hits.rows + start, hits.entries, hits.strengths
+    Every family of tests in the list gets an equal share of the false-alarm rate.
+    """
+    correction = math.log(sum(check.families for check in CHECKS))
+    # Rounded up, so that a flagged row's surprise is never a hair under the documented one.
+    cut = math.nextafter(least_strength(false_alarm) + correction, math.inf)
+    rows = Profiled(table, encoded, runner, fitted, cut, near_miss=correction)
+    learned, sources = [], []
+    for each in checks:
+        check = each if isinstance(each, Check) else each.fit(rows)
+        found = [some for some in check.detect(rows) if len(some.rows) or some.is_whole_file]
+        rows.earlier.extend(found)
+        learned.append(check)
+        sources += [Source(check, suspects) for suspects in found]
+    return Judged(rows, tuple(learned), tuple(sources), false_alarm)

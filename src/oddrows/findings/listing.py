@@ -1,32 +1,48 @@
-"""Hits gathered into findings, which are put into words only when they are read."""
+"""Claims gathered into findings, which are put into words only when they are read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import overload
 
 import numpy as np
 
+from oddrows.checks.common.wording import equation, quoted, shown
+from oddrows.checks.protocol import LIKELY, Suspects
 from oddrows.compute.records import run_starts
-from oddrows.findings.finding import Finding
-from oddrows.findings.ledger import Hits
-from oddrows.findings.reasons import Describer
-from oddrows.profile.schema import UNSEEN
+from oddrows.findings.claims import WHOLE_FILE, Claims
+from oddrows.findings.finding import Finding, Level
+from oddrows.findings.judging import Judged
+from oddrows.findings.written import Written
+
+LEVELS: tuple[Level, ...] = ("file", "error", "unusual")
+SURE = 0.9
+"""From this probability ``fix`` applies a suggestion unasked, and an error is listed first."""
+VARIOUS = "(various)"
 
 
 class Findings(Sequence[Finding]):
-    """Strongest first. Rows that meet the same entry with the same values are one finding."""
+    """Those about the whole file, the likely errors, and the unusual; each strongest first."""
 
-    def __init__(self, hits: Hits, describer: Describer) -> None:
-        self.hits, self._describer = hits, describer
-        keys = [*_value_keys(hits, describer), hits.entries]
-        self._order = np.lexsort((*keys, -hits.strengths))
-        self._starts = run_starts(*(key[self._order] for key in keys))
+    def __init__(self, judged: Judged, claims: Claims, ranks: np.ndarray) -> None:
+        self.judged, self.claims, self.written = judged, claims, Written(judged, claims)
+        levels = np.where(claims.rows == WHOLE_FILE, 0, np.where(claims.is_likely, 1, 2))
+        keys = (claims.causes, ranks[claims.source], levels)
+        self._members = np.lexsort((claims.rows, *keys))
+        starts = run_starts(*(key[self._members] for key in keys))
+        firsts, sizes = starts[:-1], np.diff(starts)
+        evidence = np.maximum.reduceat(claims.evidence[self._members], firsts)
+        probability = np.add.reduceat(claims.probability[self._members], firsts) / sizes
+        levels = levels[self._members[firsts]]
+        order = np.lexsort((-evidence, (probability < SURE) & (levels == 1), levels))
+        self._firsts, self.sizes, self.levels = firsts[order], sizes[order], levels[order]
+        self.sources = claims.source[self._members[self._firsts]]
+        self.of_claim = np.empty(len(claims), np.int64)
+        """The position of each claim's finding."""
+        self.of_claim[self._members] = np.repeat(np.argsort(order), sizes)
         self._described: dict[int, Finding] = {}
-        self.of_hit = np.empty(len(hits), np.int64)
-        """The position of each hit's finding."""
-        self.of_hit[self._order] = np.repeat(np.arange(len(self)), np.diff(self._starts))
 
     def __len__(self) -> int:
-        return len(self._starts) - 1
+        return len(self._firsts)
 
     @overload
     def __getitem__(self, index: int) -> Finding: ...
@@ -37,34 +53,91 @@ class Findings(Sequence[Finding]):
             return [self[each] for each in range(len(self))[index]]
         index = range(len(self))[index]
         if index not in self._described:
-            hits, mine = self.hits, self._order[self._starts[index] : self._starts[index + 1]]
-            entry, strength = int(hits.entries[mine[0]]), float(hits.strengths[mine[0]])
-            self._described[index] = self._describer.finding(entry, hits.rows[mine], strength)
+            self._described[index] = self.describe(self.members(index))
         return self._described[index]
 
+    def count_of(self, level: Level) -> int:
+        return int(np.count_nonzero(self.levels == LEVELS.index(level)))
+
+    def members(self, index: int) -> np.ndarray:
+        """The positions of a finding's claims, in row order."""
+        return self._members[self._firsts[index] :][: self.sizes[index]]
+
+    def suspects(self, index: int) -> Suspects:
+        """All those of a finding's source, which name its columns."""
+        return self.judged.sources[self.sources[index]].suspects
+
     def of_row(self, row: int) -> list[Finding]:
-        return [self[index] for index in np.sort(self.of_hit[self.hits.rows == row]).tolist()]
+        """A row's findings, each narrowed to that row where its rows differ."""
+        own = np.flatnonzero(self.claims.rows == row)
+        own = own[np.argsort(self.of_claim[own])]
+        return [
+            finding if (finding := self[self.of_claim[at]]).is_uniform else self.describe(at[None])
+            for at in own
+        ]
 
+    def alike(self, index: int) -> Iterator[np.ndarray]:
+        """A finding's claims, in groups whose cells and suggestions are the same."""
+        members, finding = self.members(index), self[index]
+        if finding.is_uniform:
+            yield members
+            return
+        names = [name for name in finding.columns if name not in finding.why.phrases]
+        cells = [self.written.cells(name, finding.rows) for name in names]
+        groups: dict[tuple, list[int]] = {}
+        for at, key in enumerate(zip(finding.suggestions, *cells, strict=True)):
+            groups.setdefault(key, []).append(at)
+        yield from (members[group] for group in groups.values())
 
-def _value_keys(hits: Hits, describer: Describer) -> np.ndarray:
-    """Numbers that tell apart the values of hits on one entry: two per column of the entry."""
-    patterns, encoded = describer.patterns, describer.encoded
-    columns = patterns.entry_columns[hits.entries].T
-    values, texts = np.zeros(columns.shape), np.zeros(columns.shape)
-    for position in np.flatnonzero(np.bincount(columns.ravel())).tolist():
-        slots, which = np.nonzero(columns == position)
-        rows, column = hits.rows[which], encoded.schema.columns[position]
-        own = encoded.values[position][rows]
-        merged = patterns.is_shared[hits.entries[which]] & patterns.own_views[position].is_other(
-            own
+    def describe(self, members: np.ndarray) -> Finding:
+        """Put some claims of one finding into words."""
+        claims = self.claims.take(members)
+        check, suspects = self.judged.sources[claims.source[0]]
+        if not suspects.is_whole_file:
+            suspects = suspects.take(claims.at)
+        why, rows = check.explain(self.judged.rows, suspects), suspects.rows
+        columns = sorted(suspects.columns, key=lambda name: self._positions.get(name, -1))
+        suggestions = suspects.suggestions
+        if suggestions is None:
+            suggestions = np.full(len(rows), None)
+        values, terms, is_uniform = [], [], len(set(suggestions)) <= 1
+        for name in columns:
+            cells = list(dict.fromkeys(self.written.cells(name, rows))) if len(rows) else []
+            if name in why.phrases or not cells:
+                values.append(f"({why.phrases.get(name, 'any')})")
+                terms.append(f"{quoted(name)} = {values[-1]}")
+            else:
+                values.append(cells[0] if len(cells) == 1 else VARIOUS)
+                terms.append(_term(name, sorted(cells)))
+                is_uniform &= len(cells) == 1
+        # Rows that are one finding only together, such as duplicates, are explained together.
+        is_uniform |= check.whole_batch and suspects.blamed is None
+        is_plain = suspects.blamed is not None and len(rows) and is_uniform
+        probability = float(claims.probability.mean())
+        return Finding(
+            check=check.name,
+            kind=suspects.kind,
+            level="file" if not len(rows) else "error" if probability >= LIKELY else "unusual",
+            columns=tuple(columns),
+            blamed=suspects.blamed,
+            values=tuple(values),
+            is_uniform=is_uniform,
+            rows=rows,
+            suggestions=suggestions,
+            estimated=suspects.estimated,
+            probability=probability,
+            surprise=float(self.judged.surprise(claims.evidence.max())),
+            title=why.title if why.title and not is_plain else ", ".join(terms),
+            why=why,
         )
-        values[slots, which] = np.where(merged, np.inf, np.where(np.isnan(own), -np.inf, own))
-        if column.kind == "category":
-            as_written = own == UNSEEN
-        else:
-            as_written = np.isin(rows, encoded.unreadable.get(position, ()))
-        if as_written.any():
-            cells = np.array(describer.written(position, rows[as_written].tolist()), dtype=object)
-            ranks = np.unique(cells, return_inverse=True)[1]
-            texts[slots[as_written], which[as_written]] = ranks + 1
-    return np.concatenate([texts, values])
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.judged.rows.table.columns)}
+
+
+def _term(name: str, cells: list[str]) -> str:
+    if len(cells) == 1:
+        return equation(name, cells[0])
+    rest = shown(cells[1]) if len(cells) == 2 else f"{len(cells) - 1:,} other values"
+    return f"{equation(name, cells[0])} or {rest}"

@@ -5,108 +5,128 @@ from functools import cached_property
 
 import numpy as np
 
-from oddrows.findings.accepting import Accepted, are_accepted
-from oddrows.findings.chance import NEAR_MISS_STRENGTH, as_surprise
+from oddrows.checks.protocol import Profiled
+from oddrows.findings.accepting import Accepted, are_accepted, lines_of
+from oddrows.findings.claims import WHOLE_FILE, Claims, claims_of, settle, source_ranks, strongest
 from oddrows.findings.finding import Finding
-from oddrows.findings.judging import Verdicts
-from oddrows.findings.ledger import NO_ENTRY, Hits
+from oddrows.findings.judging import Judged
 from oddrows.findings.listing import Findings
-from oddrows.findings.patterns import Patterns
-from oddrows.findings.reasons import Describer
 from oddrows.profile.schema import Encoded
 from oddrows.tables.table import Table
-from oddrows.tables.wording import counted
 
 _MOST_NEAR_MISSES = 20
-_SMALL_TABLE = 50
+_NEAR_MISS_MARGIN = 1.0
+"""The tests are cautious, so that a table of noise seldom comes even this close to p = 1."""
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    table: Table
-    encoded: Encoded
-    """Its schema names the columns that findings refer to by position, and those left out."""
-    patterns: Patterns
-    fitted: bool
-    """False for new rows, judged against a table of ``patterns.rows`` rows that is not here."""
-    false_alarm: float
+    judged: Judged
+    fitted_rows: int
     scores: np.ndarray
     score_note: str
     """A sentence on any sampling behind ``scores``, or ""."""
-    verdicts: Verdicts
     accepted: list[Accepted]
 
     def __post_init__(self) -> None:
         # A fault in an accept file should stop the scan, not the first look at its result.
-        self._is_accepted  # noqa: B018
+        self._passing  # noqa: B018
+
+    @property
+    def rows(self) -> Profiled:
+        return self.judged.rows
+
+    @property
+    def table(self) -> Table:
+        return self.rows.table
+
+    @property
+    def encoded(self) -> Encoded:
+        return self.rows.encoded
+
+    @property
+    def fitted(self) -> bool:
+        """False for new rows, judged against a table of ``fitted_rows`` that is not here."""
+        return self.rows.fitted
 
     @cached_property
     def surprise(self) -> np.ndarray:
-        return as_surprise(self.verdicts.strength)
+        return surprise_of(self.judged, self.claims)
 
     @cached_property
     def flagged(self) -> np.ndarray:
-        flagged = np.zeros(len(self.encoded), dtype=bool)
-        flagged[self.verdicts.hits.rows[~self._is_accepted]] = True
+        flagged = np.zeros(len(self.table), dtype=bool)
+        rows = self.findings.claims.rows
+        flagged[rows[rows != WHOLE_FILE]] = True
         return flagged
 
     @cached_property
     def findings(self) -> Findings:
-        return Findings(self.verdicts.hits.take(~self._is_accepted), self.describer)
+        passing, is_accepted = self._passing
+        return self._listed(passing.take(~is_accepted))
 
     @cached_property
     def accepted_findings(self) -> Findings:
         """Those that an accept file took out of ``findings``."""
-        return Findings(self.verdicts.hits.take(self._is_accepted), self.describer)
+        passing, is_accepted = self._passing
+        return self._listed(passing.take(is_accepted))
 
     @cached_property
     def near_misses(self) -> list[Finding]:
         """The strongest candidates of rows that are not flagged, if they are worth a look."""
-        close = self.verdicts.strength >= NEAR_MISS_STRENGTH
-        close[self.verdicts.hits.rows] = False
-        hits = self._candidates(np.flatnonzero(close))
-        hits = hits.take(~are_accepted(hits, self.accepted, self.describer))
-        return Findings(hits, self.describer)[:_MOST_NEAR_MISSES]
+        claims = self.claims
+        close = claims.evidence >= self.rows.near_miss - _NEAR_MISS_MARGIN
+        close &= (claims.rows != WHOLE_FILE) & ~np.isin(claims.rows, self._passing[0].rows)
+        claims = strongest(claims.take(close), self.ranks)
+        claims = claims.take(~are_accepted(self.judged, claims, self.accepted))
+        return Findings(self.judged, claims, self.ranks)[:_MOST_NEAR_MISSES]
 
     def candidate(self, row: int) -> Finding | None:
         """A row's strongest candidate, however weak."""
-        if self.verdicts.entry[row] == NO_ENTRY:
-            return None
-        return Findings(self._candidates(np.array([row])), self.describer)[0]
-
-    @property
-    def searched(self) -> str:
-        """A sentence on what the findings cover."""
-        patterns, columns = self.patterns, len(self.encoded.values)
-        searched, possible = patterns.triples_searched, patterns.triples_possible
-        parts = [counted(columns, "column"), *["all their pairs"] * (columns > 1)]
-        if searched < possible:
-            parts.append(f"the {searched:,} most related of {possible:,} triples")
-        elif possible:
-            parts.append("all triples with common values")
-        scope = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-        against = "" if self.fitted else f", against {counted(patterns.rows, 'fitted row')}"
-        return f"Searched {scope}{against}."
-
-    @property
-    def caveat(self) -> str:
-        """A sentence on a table too small to show much, or ""."""
-        is_small = self.patterns.rows < _SMALL_TABLE
-        return "With so few rows, only a glaring fault can be told from chance." * is_small
-
-    def rows_per_column(self) -> np.ndarray:
-        """How many flagged rows have a finding whose odd column is each column."""
-        hits, columns = self.findings.hits, len(self.encoded.values)
-        cells = np.unique(hits.rows * columns + self.patterns.entry_columns[hits.entries, 0])
-        return np.bincount(cells % columns, minlength=columns)
+        claims = strongest(self.claims.take(self.claims.rows == row), self.ranks)
+        return Findings(self.judged, claims, self.ranks)[0] if len(claims) else None
 
     @cached_property
-    def describer(self) -> Describer:
-        return Describer(self.patterns, self.table, self.encoded, self.fitted)
+    def leads(self) -> Claims:
+        """The strongest candidate of each row that has one and is not flagged."""
+        claims = self.claims.take(self.claims.rows != WHOLE_FILE)
+        return strongest(claims.take(~self.flagged[claims.rows]), self.ranks)
+
+    def behind(self) -> list[Findings]:
+        """The weaker findings that would show in turn, if all before them were accepted."""
+        rounds, shown = [], self.findings
+        passing, is_accepted = self._passing
+        while len(shown):
+            waiting = passing.take(~is_accepted)
+            passing, is_accepted = (
+                waiting,
+                are_accepted(self.judged, waiting, list(lines_of(shown))),
+            )
+            if not is_accepted.any():
+                break
+            rounds.append(shown := self._listed(passing.take(~is_accepted)))
+        return rounds
 
     @cached_property
-    def _is_accepted(self) -> np.ndarray:
-        return are_accepted(self.verdicts.hits, self.accepted, self.describer)
+    def claims(self) -> Claims:
+        return claims_of(self.judged)
 
-    def _candidates(self, rows: np.ndarray) -> Hits:
-        return Hits(rows, self.verdicts.entry[rows], self.verdicts.strength[rows])
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        return source_ranks(self.judged)
+
+    @cached_property
+    def _passing(self) -> tuple[Claims, np.ndarray]:
+        """The claims that pass the false-alarm level, and whether each is accepted."""
+        passing = self.claims.take(self.claims.evidence >= self.rows.cut)
+        return passing, are_accepted(self.judged, passing, self.accepted)
+
+    def _listed(self, claims: Claims) -> Findings:
+        return Findings(self.judged, settle(self.judged, claims, self.ranks), self.ranks)
+
+
+def surprise_of(judged: Judged, claims: Claims) -> np.ndarray:
+    """Per row, that of its strongest claim."""
+    evidence = np.full(len(judged.rows) + 1, -np.inf)
+    np.maximum.at(evidence, claims.rows, claims.evidence)
+    return judged.surprise(evidence[:WHOLE_FILE])

@@ -5,6 +5,7 @@ import numpy as np
 from oddrows.findings.finding import Finding
 from oddrows.findings.outcome import Outcome
 
+# These only bound the time spent on choosing examples.
 _MOST_CANDIDATES = 20_000
 _GAPS_SAMPLED = 200
 
@@ -25,14 +26,14 @@ def rows_like(outcome: Outcome, row: int, finding: Finding | None, count: int = 
         fitting &= outcome.scores <= np.quantile(outcome.scores, 0.9)
     else:
         fitting[finding.rows] = False
-        for condition in filter(None, (*finding.context, finding.usual)):
-            fitting &= condition.holds(values[condition.column])
+        if finding.why.typical:
+            fitting &= finding.why.typical()
     candidates = np.flatnonzero(fitting)
     candidates = candidates[:: len(candidates) // _MOST_CANDIDATES + 1]
     distances = np.zeros(len(candidates))
     for position, column in enumerate(outcome.encoded.schema.columns):
-        if finding is None or position != finding.odd:
-            weight = len(values) if finding and position in finding.columns else 1
+        if finding is None or column.name != finding.blamed:
+            weight = len(values) if finding and column.name in finding.columns else 1
             own, others = values[position][row], values[position][candidates]
             distances += weight * _differences(own, others, column.kind == "category")
     return candidates[np.lexsort((outcome.scores[candidates], distances))[:count]]

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from oddrows.errors import InputError
-from oddrows.models.trees import flatten, rebuild
+from oddrows.models.format1 import migrated
+from oddrows.models.trees import flatten, rebuild, with_arrays
 from oddrows.tables.atomic import atomic_path
 
 FORMAT = "oddrows model"
-VERSION = 1
+VERSION = 2
 DESCRIPTION = "model.json"
 
 MAX_BYTES = 2 * 2**30
@@ -55,7 +56,10 @@ def read_model(path: str | Path, class_of: Callable[[str], Any]) -> Any:
         description = _description(path, archive)
         savable = class_of(description["kind"])
         array_at = cache(lambda position: _array(archive, f"{position}.npy"))
-        return savable._restore(rebuild(savable._stored_type, description["model"], array_at))
+        tree = with_arrays(description["model"], array_at)
+        if description["version"] == 1:
+            tree = migrated(description["kind"], tree)
+        return savable._restore(rebuild(savable._stored_type, tree))
 
 
 @contextmanager

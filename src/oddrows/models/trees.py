@@ -4,12 +4,15 @@ A file never names a class to build: the hints alone decide, so loading runs no 
 """
 
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+
+from oddrows.checks.protocol import Check
+from oddrows.checks.registry import CHECKS
 
 
 def flatten(value: Any, arrays: list[np.ndarray]) -> Any:
@@ -23,16 +26,28 @@ def flatten(value: Any, arrays: list[np.ndarray]) -> Any:
         names = [field.name for field in fields(value) if field.init]
         return {name: flatten(getattr(value, name), arrays) for name in names}
     if isinstance(value, dict):
-        return {key: flatten(item, arrays) for key, item in value.items()}
+        # As pairs, since a key may be any of the user's names.
+        return [[key, flatten(item, arrays)] for key, item in value.items()]
     if isinstance(value, tuple | list):
         return [flatten(item, arrays) for item in value]
     return value
 
 
-def rebuild(hint: Any, value: Any, array_at: Callable[[int], np.ndarray]) -> Any:
-    """The inverse of ``flatten``. Raises ValueError where ``value`` does not fit ``hint``."""
+def with_arrays(value: Any, array_at: Callable[[int], np.ndarray]) -> Any:
+    """What ``flatten`` gave, with each array back in its place."""
+    if isinstance(value, list):
+        return [with_arrays(item, array_at) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"array"} and not isinstance(value["array"], str):
+        return array_at(_expect(int, value["array"]))
+    return {key: with_arrays(item, array_at) for key, item in value.items()}
+
+
+def rebuild(hint: Any, value: Any) -> Any:
+    """From what ``with_arrays`` gave. Raises ValueError where ``value`` does not fit ``hint``."""
     origin, arguments = get_origin(hint) or hint, get_args(hint)
-    if origin in (str, int, bool, NoneType):
+    if origin in (str, int, bool, NoneType, np.ndarray):
         return _expect(origin, value)
     if origin is float:
         return float(value if type(value) is int else _expect(float, value))
@@ -40,38 +55,45 @@ def rebuild(hint: Any, value: Any, array_at: Callable[[int], np.ndarray]) -> Any
         if value not in arguments:
             raise ValueError(f"expected one of {arguments}")
         return value
-    if origin is np.ndarray:
-        return array_at(_expect(int, _expect(dict, value).get("array")))
     if origin in (Union, UnionType):
-        return _first_that_fits(arguments, value, array_at)
+        return _first_that_fits(arguments, value)
     if origin is tuple:
         items = _expect(list, value)
         hints = arguments[:1] * len(items) if arguments[-1] is ... else arguments
-        return tuple(rebuild(*pair, array_at) for pair in zip(hints, items, strict=True))
+        return tuple(rebuild(*pair) for pair in zip(hints, items, strict=True))
     if origin is dict:
-        entries = _expect(dict, value).items()
-        return {key: rebuild(arguments[1], item, array_at) for key, item in entries}
+        entries = dict(value).items()
+        if arguments[1] is Check:
+            named = {check.name: check for check in CHECKS}
+            return {name: rebuild(named[name], item) for name, item in entries}
+        return {rebuild(arguments[0], key): rebuild(arguments[1], item) for key, item in entries}
     if is_dataclass(origin):
-        return _dataclass(origin, _expect(dict, value), array_at)
+        return _dataclass(origin, _expect(dict, value))
     raise TypeError(f"a model cannot hold a field of type {hint}")
 
 
-def _dataclass(kind: Any, entries: dict[str, Any], array_at: Callable[[int], np.ndarray]) -> Any:
+def _dataclass(kind: Any, entries: dict[str, Any]) -> Any:
     hints = _hints(kind)
-    if different := entries.keys() ^ hints.keys():
-        raise ValueError(f"missing or unknown field {min(different)!r} in {kind.__name__}")
-    return kind(**{name: rebuild(hint, entries[name], array_at) for name, hint in hints.items()})
+    if unknown := entries.keys() - hints.keys():
+        raise ValueError(f"unknown field {min(unknown)!r} in {kind.__name__}")
+    # A field that a later release added has a default, which keeps what older models did.
+    if absent := _required(kind) - entries.keys():
+        raise ValueError(f"missing field {min(absent)!r} in {kind.__name__}")
+    return kind(**{name: rebuild(hints[name], item) for name, item in entries.items()})
 
 
-def _first_that_fits(
-    hints: tuple[Any, ...], value: Any, array_at: Callable[[int], np.ndarray]
-) -> Any:
+def _required(kind: Any) -> set[str]:
+    given = (field for field in fields(kind) if field.init)
+    return {field.name for field in given if field.default is field.default_factory is MISSING}
+
+
+def _first_that_fits(hints: tuple[Any, ...], value: Any) -> Any:
     failures = []
     # An int would also pass for a float, so the type that it already has goes first.
     for hint in sorted(hints, key=lambda hint: hint is not type(value)):
         try:
-            return rebuild(hint, value, array_at)
-        except ValueError as failure:
+            return rebuild(hint, value)
+        except (TypeError, ValueError) as failure:
             failures.append(failure)
     raise failures[0]
 

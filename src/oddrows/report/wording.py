@@ -1,15 +1,13 @@
 """Users' text, cut to size, and the few phrases that several parts of a report share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from os.path import commonprefix
 from typing import NamedTuple
 
-from oddrows.profile.schema import Schema
+from oddrows.checks.common.wording import LONGEST_VALUE
 from oddrows.tables.wording import shortened
-
-LONGEST_VALUE = 160
 
 _LEAD_IN = 40
 _LEAST_LIKENESS = 0.6
@@ -45,11 +43,16 @@ def file_name(source: str) -> str:
     return cut(re.split(r"[/\\]", source)[-1])
 
 
-def left_out_by_reason(schema: Schema) -> dict[str, list[str]]:
+def left_out_by_reason(left_out: Mapping[str, str]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
-    for name, reason in schema.left_out.items():
+    for name, reason in left_out.items():
         groups.setdefault(reason, []).append(name)
     return groups
+
+
+def sureness(probability: float) -> str:
+    """No scan is certain: only an answer is."""
+    return f"{min(probability, 0.99) if probability < 1 else 1:.0%} sure"
 
 
 def joined(words: Iterable[str]) -> str:

@@ -1,0 +1,106 @@
+"""What a scan returns."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oddrows.findings.accepting import accept_file_text
+from oddrows.findings.frames import cells_frame, findings_frame, highlights, row_frames
+from oddrows.findings.outcome import Outcome
+from oddrows.report.summary import left_out
+from oddrows.report.terminal.scan import summary_lines
+from oddrows.tables.atomic import write_text
+from oddrows.tables.frames import frame_like
+from oddrows.tables.writing import write_frames
+
+if TYPE_CHECKING:
+    from oddrows.api.explanation import Explanation
+    from oddrows.api.scan import ScanModel
+
+
+class ScanResult:
+    """The odd rows of one table. Arrays are in row order, and higher means odder."""
+
+    def __init__(self, outcome: Outcome, model: "ScanModel", like: Any) -> None:
+        self._outcome, self._like = outcome, like
+        self.model = model
+        """What was learned, for judging new rows."""
+
+    @property
+    def scores(self) -> np.ndarray:
+        """How unusual each row is overall."""
+        return self._outcome.scores
+
+    @property
+    def surprise(self) -> np.ndarray:
+        """The strength of each row's strongest candidate finding; about 2 is flagged by default."""
+        return self._outcome.surprise
+
+    @property
+    def flagged(self) -> np.ndarray:
+        """Whether each row has a finding that chance does not explain."""
+        return self._outcome.flagged
+
+    @cached_property
+    def findings(self) -> Any:
+        """A line for each cause: the likely errors first, then what is unusual and may be true."""
+        return self._frame(self._outcome.findings)
+
+    @cached_property
+    def cells(self) -> Any:
+        """Most probably wrong first: row, column, value, suggestion, probability, finding."""
+        return frame_like(self._like, cells_frame(self._outcome.findings).drop("estimated"))
+
+    @cached_property
+    def near_misses(self) -> Any:
+        """A frame like ``findings``, of the best candidates that chance might explain."""
+        return self._frame(self._outcome.near_misses)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The columns that no check could use, each with the reason."""
+        return left_out(self._outcome)
+
+    def explain(self, row: int) -> "Explanation":
+        """Why a row, counted from 0, is or is not odd."""
+        from oddrows.api.explanation import Explanation
+
+        return Explanation(self._outcome, self.model.ranking, row, self._like)
+
+    def write(self, path: str | Path) -> None:
+        """Write a line per row, as ``--out`` does: .csv, .jsonl, .parquet or .xlsx.
+
+        A workbook also holds the table's own columns, with the odd cells highlighted.
+        """
+        is_workbook = Path(path).suffix.lower() == ".xlsx"
+        marks = highlights(self._outcome) if is_workbook else None
+        write_frames(path, row_frames(self._outcome, with_cells=is_workbook), highlights=marks)
+
+    def write_accept(self, path: str | Path) -> None:
+        """Write every finding, accepted or not, as a file to edit and pass as ``accept``.
+
+        A file that is already there keeps its lines, and gains the new findings as comments.
+        """
+        outcome = self._outcome
+        shown = [outcome.accepted_findings, outcome.findings]
+        write_text(path, accept_file_text(Path(path), shown, outcome.behind()))
+
+    def to_html(self, path: str | Path) -> None:
+        """Write the report: one file that needs no network."""
+        write_text(path, self._page(compact=False))
+
+    def _repr_html_(self) -> str:
+        return self._page(compact=True)
+
+    def __repr__(self) -> str:
+        return "\n".join(line.text for line in summary_lines(self._outcome, first_row=0))
+
+    def _page(self, compact: bool) -> str:
+        from oddrows.report.html.scan import render_scan
+
+        return render_scan(self._outcome, compact=compact)
+
+    def _frame(self, findings: Any) -> Any:
+        return frame_like(self._like, findings_frame(findings))

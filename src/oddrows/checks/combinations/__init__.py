@@ -1,0 +1,1 @@
+"""Combinations of values that far fewer rows have than their parts suggest."""

@@ -1,0 +1,209 @@
+"""The ways in which a column divides the rows into groups, called levels.
+
+A category has a level per value. A number has one for each value if it takes only a few, else
+for its commonest value, a placeholder, missing and the rest. Bands of a number serve only as a
+context for other numbers, which are always measured as they are.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal, cast
+
+import numpy as np
+
+from oddrows.checks.common.placeholders import MOST_SHARE, are_placeholders
+from oddrows.checks.protocol import Profiled
+from oddrows.compute.compiling import kernel
+from oddrows.compute.records import check_array, run_starts
+from oddrows.compute.running import Runner
+from oddrows.profile.schema import Column, Encoded
+
+ANY_OTHER = np.inf
+UNREADABLE = -np.inf
+
+_FEW_VALUES = 20
+_ROWS_PER_BAND = 50
+_MOST_BANDS = 32
+_BANDS_IN_ALL_PAIRS = 300_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """One column's levels: the commonest first, but bands in order.
+
+    A row at none of them, such as one with an unseen category, gets the level ``len(grouping)``.
+    """
+
+    column: int
+    kind: Literal["category", "values", "bands"]
+    keys: np.ndarray
+    """Per level: a category's code; a number, NaN, ANY_OTHER or UNREADABLE; a band's start."""
+    counts: np.ndarray
+    ends: np.ndarray
+    """The highest value in each band; the keys again for the other kinds."""
+
+    def __post_init__(self) -> None:
+        check_array(self.counts, np.int64, (max(self.counts.size, 1),))
+        for array in (self.keys, self.ends):
+            check_array(array, np.float64, self.counts.shape)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def level_of(self, key: float) -> int:
+        matches = np.isnan(self.keys) if np.isnan(key) else self.keys == key
+        return int(matches.argmax()) if matches.any() else len(self)
+
+    def is_other(self, values: np.ndarray) -> np.ndarray:
+        """Whether each value is at the level ANY_OTHER."""
+        if self.kind != "values" or ANY_OTHER not in self.keys:
+            return np.zeros(np.shape(values), dtype=bool)
+        return ~np.isnan(values) & ~np.isin(values, self.keys)
+
+    def placeholders(self, column: Column) -> np.ndarray:
+        """The levels of values such as -999."""
+        if self.kind != "values":
+            return np.empty(0, np.int64)
+        own = np.argsort(self.keys)
+        own = own[np.isfinite(self.keys[own])]
+        if ANY_OTHER not in self.keys:
+            return own[are_placeholders(column, self.keys[own], self.counts[own])]
+        # Among many values, only a placeholder has a level without being common.
+        return own[self.counts[own] < MOST_SHARE * self.counts[self.keys > UNREADABLE].sum()]
+
+
+def without_placeholders(encoded: Encoded, groupings: tuple[Grouping, ...]) -> Encoded:
+    """With those values missing, so that they neither stretch a range nor hide an extreme."""
+    values = list(encoded.values)
+    for grouping in groupings:
+        if len(found := grouping.placeholders(encoded.schema.columns[grouping.column])):
+            own = values[grouping.column]
+            values[grouping.column] = np.where(np.isin(own, grouping.keys[found]), np.nan, own)
+    return replace(encoded, values=tuple(values))
+
+
+def groupings_of(rows: Profiled) -> tuple[Grouping, ...]:
+    """Those of the rows that are being fitted, which the checks share."""
+    return rows.once("groupings", lambda: fit_groupings(rows.encoded, rows.runner))
+
+
+def levels_of(rows: Profiled, groupings: tuple[Grouping, ...]) -> np.ndarray:
+    key = tuple((each.column, each.kind, each.keys.tobytes()) for each in groupings)
+    return rows.once(("levels", key), lambda: level_matrix(groupings, rows.encoded, rows.runner))
+
+
+def level_of_row(grouping: Grouping, encoded: Encoded, row: int) -> int:
+    value = encoded.values[grouping.column][row]
+    unreadable = encoded.unreadable.get(grouping.column, np.empty(0))
+    if row in unreadable[np.searchsorted(unreadable, row) :][:1]:
+        value = UNREADABLE
+    return grouping.level_of(ANY_OTHER if grouping.is_other(value) else value)
+
+
+def sizes_of(groupings: tuple[Grouping, ...]) -> np.ndarray:
+    return np.array([len(grouping) for grouping in groupings], np.int64)
+
+
+def fit_groupings(encoded: Encoded, runner: Runner) -> tuple[Grouping, ...]:
+    """The groupings of all columns by name, so that nothing depends on the columns' order."""
+    columns = encoded.schema.columns
+    order = sorted(range(len(columns)), key=lambda position: columns[position].name)
+    found = _locally(runner).map("Counting values", _column_groupings, encoded, order)
+    groupings = [
+        cast(Grouping, grouping) for column_groupings in found for grouping in column_groupings
+    ]
+    return tuple(sorted(groupings, key=lambda grouping: grouping.kind == "bands"))
+
+
+def level_matrix(groupings: tuple[Grouping, ...], encoded: Encoded, runner: Runner) -> np.ndarray:
+    """Each row's level in each grouping, as int32 of shape (groupings, rows)."""
+    matrix = np.zeros((len(groupings), len(encoded)), dtype=np.int32)
+    shared = (groupings, encoded, matrix)
+    list(_locally(runner).map("Grouping rows", _fill_levels, shared, range(len(groupings))))
+    return matrix
+
+
+def _locally(runner: Runner) -> Runner:
+    """These passes take less time than sending their results anywhere would."""
+    return Runner(runner.n_jobs)
+
+
+def _column_groupings(encoded: Encoded, position: int) -> tuple:
+    values, column = encoded.values[position], encoded.schema.columns[position]
+    if column.kind == "category":
+        counts = np.bincount(values, minlength=len(column.labels))
+        return (_by_count(position, "category", np.arange(len(counts)) * 1.0, counts),)
+    ordered = np.sort(values)
+    ordered = ordered[: np.searchsorted(ordered, np.nan)]
+    starts = run_starts(ordered)
+    keys, counts = ordered[starts[:-1]], np.diff(starts)
+    bands = []
+    if len(keys) > min(_FEW_VALUES, len(ordered) / 3):
+        numbers = sum(other.kind != "category" for other in encoded.schema.columns)
+        bands = _bands(position, ordered, _BANDS_IN_ALL_PAIRS // numbers**2) if numbers > 1 else []
+        spike = (counts >= MOST_SHARE * len(ordered)) | are_placeholders(column, keys, counts)
+        keys = np.append(keys[spike], ANY_OTHER)
+        counts = np.append(counts[spike], counts[~spike].sum())
+    unreadable = len(encoded.unreadable.get(position, ()))
+    keys = np.append(keys, [np.nan, UNREADABLE])
+    counts = np.append(counts, [len(values) - len(ordered) - unreadable, unreadable])
+    return (_by_count(position, "values", keys, counts), *bands)
+
+
+def _by_count(
+    position: int, kind: Literal["category", "values"], keys: np.ndarray, counts: np.ndarray
+) -> Grouping:
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return Grouping(position, kind, keys[order], counts[order].astype(np.int64), keys[order])
+
+
+def _bands(position: int, ordered: np.ndarray, affordable: int) -> list[Grouping]:
+    """Bands of about equal count. A value that fills a band by itself shares it with no other."""
+    count = min(len(ordered) // _ROWS_PER_BAND + 1, _MOST_BANDS, max(affordable, 3))
+    quantiles = ordered[np.arange(count) * len(ordered) // count]
+    starts, stops = (np.searchsorted(ordered, quantiles, side) for side in ("left", "right"))
+    filling = stops - starts >= len(ordered) / count
+    cuts = np.array(sorted({*starts.tolist(), *stops[filling].tolist(), len(ordered)}))
+    if len(cuts) < 3:
+        return []
+    return [Grouping(position, "bands", ordered[cuts[:-1]], np.diff(cuts), ordered[cuts[1:] - 1])]
+
+
+def _fill_levels(shared: tuple[tuple[Grouping, ...], Encoded, np.ndarray], index: int) -> tuple:
+    groupings, encoded, matrix = shared
+    grouping, levels = groupings[index], matrix[index]
+    values = encoded.values[grouping.column]
+    if grouping.kind == "category":
+        by_code = np.full(
+            len(encoded.schema.columns[grouping.column].labels) + 1, len(grouping), np.int32
+        )
+        by_code[grouping.keys.astype(np.intp)] = np.arange(len(grouping))
+        by_code.take(values, out=levels, mode="wrap")
+        return ()
+    values = np.require(values, requirements=["C", "W"])
+    if grouping.kind == "bands":
+        ends = np.append(grouping.keys[1:], grouping.ends[-1])
+        _mark_ranges(values, grouping.keys, ends, len(grouping), levels)
+        return ()
+    exact = np.where(np.isfinite(grouping.keys), grouping.keys, np.nan)
+    # Most numbers have only ANY_OTHER, and zeros that are never written take no memory.
+    if grouping.keys[0] != ANY_OTHER or np.isfinite(exact).any():
+        _mark_ranges(values, exact, exact, grouping.level_of(ANY_OTHER), levels)
+    levels[np.isnan(values)] = grouping.level_of(np.nan)
+    if grouping.column in encoded.unreadable:
+        levels[encoded.unreadable[grouping.column]] = grouping.level_of(UNREADABLE)
+    return ()
+
+
+@kernel
+def _mark_ranges(
+    values: np.ndarray, lows: np.ndarray, highs: np.ndarray, elsewhere: int, levels: np.ndarray
+) -> None:
+    """Give each value the last range that holds it. Without branches, this beats a search."""
+    for start in range(0, len(values), 2048):
+        block, marks = values[start : start + 2048], levels[start : start + 2048]
+        for row in range(len(block)):
+            marks[row] = elsewhere
+        for level in range(len(lows)):
+            low, high = lows[level], highs[level]
+            for row in range(len(block)):
+                marks[row] = level if (block[row] >= low) & (block[row] <= high) else marks[row]

@@ -1,0 +1,1 @@
+"""Numbers and dates that lie far from the others."""

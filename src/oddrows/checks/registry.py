@@ -1,0 +1,19 @@
+"""The one list of checks. They run in this order, and each sees what those before it found."""
+
+from oddrows.checks.combinations.check import Combinations
+from oddrows.checks.numbers.check import Numbers
+from oddrows.checks.placeholders import Placeholders
+from oddrows.checks.protocol import Check
+from oddrows.checks.repeats import Repeats
+from oddrows.checks.unreadable import Unreadable
+from oddrows.checks.values.check import Values
+
+CHECKS: list[type[Check]] = [
+    Unreadable,
+    Placeholders,
+    Values,
+    Numbers,
+    Combinations,
+    Repeats,
+]
+"""Those that see the whole batch come last, so that the others judge each row on its own."""

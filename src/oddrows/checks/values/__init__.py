@@ -1,0 +1,1 @@
+"""Labels that are odd whatever the rest of their row."""

@@ -1,0 +1,13 @@
+"""Format 1, converted to today's tree of fields. Arrays are already loaded into both trees."""
+
+from typing import Any
+
+from oddrows.models.format1.scan import scan_model
+
+
+def migrated(kind: str, tree: dict[str, Any]) -> dict[str, Any]:
+    if kind == "ScanModel":
+        return scan_model(tree)
+    if kind == "SubspaceLOF":
+        return tree | {"model": scan_model(tree["model"])}
+    return tree

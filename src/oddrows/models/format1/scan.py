@@ -1,0 +1,20 @@
+"""A scan's model of format 1, whose patterns become the data of today's checks."""
+
+from typing import Any
+
+from oddrows.models.format1.labels import label_checks
+from oddrows.models.format1.numbers import number_checks
+
+
+def scan_model(tree: dict[str, Any]) -> dict[str, Any]:
+    patterns = tree["patterns"]
+    names = [column["name"] for column in patterns["schema"]["columns"]]
+    repeats = {"columns": names, "rows": patterns["rows"], **patterns["repeats"]}
+    checks = label_checks(patterns, names) | number_checks(patterns, names) | {"repeats": repeats}
+    return {
+        "schema": patterns["schema"],
+        "rows": patterns["rows"],
+        "checks": checks,
+        "ranking": tree["ranking"],
+        "false_alarm": tree["false_alarm"],
+    }

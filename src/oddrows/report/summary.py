@@ -1,0 +1,130 @@
+"""What a scan's result says as a whole. The terminal, the page and JSON all render this."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrows.checks.common.wording import quoted
+from oddrows.findings.claims import WHOLE_FILE
+from oddrows.findings.finding import Level
+from oddrows.findings.outcome import Outcome
+from oddrows.report.wording import joined
+from oddrows.tables.wording import counted, listed
+
+HEADINGS: dict[Level, str] = {
+    "file": "About the whole file",
+    "error": "Likely errors",
+    "unusual": "Unusual, may be true",
+}
+
+_SMALL_TABLE = 50
+"""Rows. With fewer, hardly any count can reach the default false-alarm level."""
+_NAMES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Summary:
+    verdict: str
+    """A headline, without a full stop."""
+    gist: tuple[str, ...]
+    """Sentences on how many findings of each level there are, and which columns they blame."""
+    scope: tuple[str, ...]
+    """Sentences on what was looked for, where, and against what."""
+    caveat: str
+    findings: dict[Level, int]
+    accepted: int
+    wrong_cells: dict[str, int]
+    """Likely errors per column, most first."""
+    unusual_cells: dict[str, int]
+    left_out: dict[str, str]
+
+
+def summarise(outcome: Outcome) -> Summary:
+    findings = {level: outcome.findings.count_of(level) for level in HEADINGS}
+    wrong, unusual = blamed_cells(outcome, likely=True), blamed_cells(outcome, likely=False)
+    accepted = len(outcome.accepted_findings)
+    remarks = [remark for check in outcome.judged.checks for remark in check.remarks()]
+    against = [f"Judged against {counted(outcome.fitted_rows, 'fitted row')}."]
+    is_small = outcome.fitted_rows < _SMALL_TABLE
+    return Summary(
+        verdict(
+            int(outcome.flagged.sum()), outcome.rows.here(len(outcome.table)), findings["file"]
+        ),
+        _gist(findings, wrong, unusual, accepted),
+        (*against * (not outcome.fitted), *_checked(outcome), *dict.fromkeys(remarks)),
+        "With so few rows, only a glaring fault can be told from chance." * is_small,
+        findings,
+        accepted,
+        wrong,
+        unusual,
+        left_out(outcome),
+    )
+
+
+def verdict(flagged: int, rows: str, about_file: int = 0) -> str:
+    if about_file:
+        return f"This file of {rows} is odd as a whole"
+    if not flagged:
+        return f"Nothing odd found in {rows}"
+    return f"{flagged:,} of {rows} {'is' if flagged == 1 else 'are'} odd"
+
+
+def blamed_cells(outcome: Outcome, likely: bool) -> dict[str, int]:
+    claims, cells = outcome.findings.claims, Counter[str]()
+    chosen = claims.source[(claims.is_likely == likely) & (claims.rows != WHOLE_FILE)]
+    for source, count in zip(*np.unique(chosen, return_counts=True), strict=True):
+        if (name := outcome.judged.sources[source].suspects.blamed) is not None:
+            cells[name] += int(count)
+    return dict(sorted(cells.items(), key=lambda pair: (-pair[1], pair[0])))
+
+
+def left_out(outcome: Outcome) -> dict[str, str]:
+    """The columns that no check could use, each with the reason."""
+    checked = {name for check in outcome.judged.checks for name in check.checked}
+    reasons = outcome.encoded.schema.left_out.items()
+    return {name: reason for name, reason in reasons if name not in checked}
+
+
+def _gist(
+    findings: dict[Level, int], wrong: dict[str, int], unusual: dict[str, int], accepted: int
+) -> tuple[str, ...]:
+    parts = {
+        "file": f"{findings['file']:,} about the whole file",
+        "error": counted(findings["error"], "likely error"),
+        "unusual": f"{findings['unusual']:,} unusual",
+    }
+    sentences = []
+    if total := sum(findings.values()):
+        levels = joined(parts[level] for level, count in findings.items() if count)
+        sentences.append(f"{counted(total, 'finding')}: {levels}.")
+    if cells := wrong or unusual:
+        names = listed((f"{quoted(name)} ({n:,})" for name, n in cells.items()), _NAMES_SHOWN)
+        sentences.append(f"{'Likely wrong' if wrong else 'Unusual'} cells: {names}.")
+    if accepted:
+        sentences.append(f"Accepted, so not counted: {counted(accepted, 'finding')}.")
+    return tuple(sentences)
+
+
+def _checked(outcome: Outcome) -> list[str]:
+    """What each column was checked for, with the columns that got the same checks together."""
+    faults: dict[str, list[str]] = {name: [] for name in outcome.rows.names}
+    for check in outcome.judged.checks:
+        for name in check.checked:
+            faults.get(name, []).append(check.looks_for)
+    if not (faults := {name: each for name, each in faults.items() if each}):
+        return []
+    everywhere = set.intersection(*map(set, faults.values()))
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for name, each in faults.items():
+        groups.setdefault(tuple(fault for fault in each if fault not in everywhere), []).append(
+            name
+        )
+    common = [fault for fault in next(iter(faults.values())) if fault in everywhere]
+    parts = [f"{counted(len(faults), 'column')} for {joined(common)}"] if common else []
+    parts += [
+        f"{listed(map(quoted, names), _NAMES_SHOWN)} for {joined(each)}"
+        for each, names in groups.items()
+        if each
+    ]
+    return [f"Checked {'; '.join(parts)}."]

@@ -1,0 +1,35 @@
+"""Plain lines, for a terminal or a Python prompt."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from oddrows.checks.common.wording import quoted
+from oddrows.tables.table import Table
+from oddrows.tables.wording import shortened
+
+Style = Literal["plain", "bold", "dim"]
+
+
+class Line(NamedTuple):
+    text: str = ""
+    style: Style = "plain"
+
+
+def wrapped(
+    text: str, width: int, first: str = "", rest: str = "", style: Style = "plain"
+) -> Iterator[Line]:
+    lines = textwrap.wrap(
+        text, width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )
+    return (Line(line, style) for line in lines)
+
+
+def place(table: Table, id_column: str | None, row: int, first_row: int) -> str:
+    """A row's number, with its line in the file and its id where it has them."""
+    details = []
+    if table.lines is not None:
+        details.append(f"line {table.lines[row]}")
+    if id_column is not None and id_column in table.columns:
+        details.append(f"{quoted(id_column)} {quoted(shortened(table.text(id_column, [row])[0]))}")
+    return f"{row + first_row} ({', '.join(details)})" if details else str(row + first_row)
