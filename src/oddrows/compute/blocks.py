@@ -12,7 +12,10 @@ import numpy as np
 MEMORY_BUDGET = 128 * 2**20
 """Bytes that one step keeps for its later passes. What does not fit is computed again."""
 
-Chunk = TypeVar("Chunk", bound=tuple[np.ndarray, ...])
+Arrays = tuple[np.ndarray, ...]
+Chunk = TypeVar("Chunk", bound=Arrays)
+Outsource = Callable[[int, Callable[[range], Arrays], list[range], Callable[[Arrays], None]], None]
+"""Given a step's number, has each of its parts loaded or made elsewhere, and hands it on."""
 
 
 @dataclass
@@ -26,6 +29,10 @@ class Crew:
     """How much of this unit is finished, in the measure of the progress bar."""
     underway: float = 0.0
     """How much more its finished blocks are worth."""
+    outsource: Outsource | None = None
+    """Only in a long unit, on a cluster or with checkpoints."""
+    steps: int = 0
+    """How many of the unit's steps have been numbered."""
 
 
 current_crew: ContextVar[Crew] = ContextVar("crew")
@@ -74,11 +81,11 @@ class Remembered(Generic[Chunk]):
         self._room = MEMORY_BUDGET
 
     def __getitem__(self, block: int) -> Iterable[Chunk]:
-        return self._kept[block] if block in self._kept else self._made(block)
+        return self._kept[block] if block in self._kept else self._keeping(block, self._make(block))
 
-    def _made(self, block: int) -> Iterator[Chunk]:
+    def _keeping(self, block: int, made: Iterable[Chunk]) -> Iterator[Chunk]:
         chunks = []
-        for chunk in self._make(block):
+        for chunk in made:
             advance(0)
             self._room -= sum(array.nbytes for array in chunk)
             if self._room >= 0:

@@ -2,14 +2,14 @@
 
 import dataclasses
 import hashlib
-import os
+import uuid
 import zipfile
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from oddrows.compute.edition import edition
 from oddrows.errors import InputError
 
 _CLAIM = "oddrows-job-"
@@ -43,9 +43,10 @@ class Checkpoints:
         self._folder = folder
         if folder.exists() and not folder.is_dir():
             raise InputError(f"--resume needs a folder, and {folder} is a file.")
-        folder.mkdir(parents=True, exist_ok=True)
+        # Results tell of the rows, so they are for the user's eyes only.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # The claim is all in its name, so it cannot be half written.
-        claim = folder / f"{_CLAIM}{fingerprint(job, version('oddrows'))}"
+        claim = folder / f"{_CLAIM}{fingerprint(job, edition())}"
         if not claim.exists() and any(folder.iterdir()):
             held = (
                 "work from other data, other options or another version of oddrows"
@@ -64,10 +65,15 @@ class Checkpoints:
             return None
 
     def store(self, name: str, arrays: tuple[np.ndarray, ...]) -> None:
-        partial = self._folder / f"{name}.{os.getpid()}.partial"
+        partial = self._folder / f"{name}.{uuid.uuid4().hex}.partial"
         try:
             with partial.open("wb") as file:
                 np.savez(file, *arrays)
             partial.replace(self._folder / f"{name}.npz")
         finally:
             partial.unlink(missing_ok=True)
+
+    def drop_parts(self, name: str) -> None:
+        """Delete what was stored on the way to a result, under names that begin with its own."""
+        for part in self._folder.glob(f"{name}-*"):
+            part.unlink(missing_ok=True)

@@ -1,14 +1,32 @@
 """Running units on a Dask cluster."""
 
+import asyncio
+import logging
+import math
+import pickle
+import threading
+import time
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
+from oddrows.compute.edition import edition
 from oddrows.errors import InputError
 
 _CONNECT_SECONDS = 4
+_RECOUNT_SECONDS = 0.5
+_GIVE_UP_SECONDS = 600
+"""Long enough for an adaptive cluster to boot a machine."""
+_RESUME = "with --resume, a second run does only the rest"
+
+_opened: dict[int, Any] = {}
+"""On a worker: the shared data, unpickled once, for as long as Dask keeps its bytes."""
+_opening = threading.Lock()
 
 
 @contextmanager
@@ -27,49 +45,103 @@ def connect(address: str) -> Iterator[Any]:
 
 
 class Cluster:
-    """Sends the shared data once, and then each unit with a reference to it."""
+    """Sends the shared data once, and then each unit with a reference to it.
+
+    Both travel as bytes, so the scheduler needs no oddrows, and a worker can say what it lacks.
+    """
 
     def __init__(self, client: Any, work: Callable[[Any, Any], Any], shared: Any) -> None:
         if not hasattr(client, "scatter"):
             raise InputError(f"executor must be a dask.distributed.Client, not {client!r}.")
-        try:
-            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
-        except TimeoutError:
-            raise InputError("The Dask cluster has no workers.") from None
-        self.threads = sum(client.nthreads().values())
-        self._client, self._work = client, work
+        self._client, self._task = client, _standalone_task()
+        self._threads, self._asked_at = 0, -math.inf
+        self._empty_since, self._has_warned = math.inf, False
         # A task rather than scattered data: the scheduler can run it again if its workers die.
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), losses_explained():
             warnings.filterwarnings("ignore", "Sending large graph")
-            self._shared = client.submit(_Sealed(shared).open, pure=False)
+            self._shared = client.submit(np.frombuffer, _dumps((work, shared)), "u1", pure=False)
 
-    @contextmanager
-    def losses_explained(self) -> Iterator[None]:
-        from distributed import KilledWorker
-        from distributed.client import ClosedClientError
-        from distributed.comm import CommClosedError
+    def submit(self, unit: Any) -> Future[Any]:
+        """The result, which is downloaded in the background, for however long that takes."""
+        remote = self._client.submit(self._task, edition(), self._shared, _dumps(unit), pure=False)
 
+        async def download() -> Any:
+            result = await self._client.gather(remote, asynchronous=True)
+            if isinstance(result, str):
+                raise InputError(
+                    f"A Dask worker has {result}, and this machine has oddrows {edition()}. "
+                    "Install the same one on every worker, and restart them."
+                )
+            return result
+
+        # Once this ends or is cancelled, nothing refers to the task, and Dask drops it.
+        return asyncio.run_coroutine_threadsafe(download(), self._client.loop.asyncio_loop)
+
+    def threads(self) -> int:
+        """How many the workers have now. Says so while there are none, and in the end gives up."""
+        now = time.monotonic()
+        if now - self._asked_at < _RECOUNT_SECONDS:
+            return self._threads
+        if self._client.status != "running":
+            raise CancelledError
+        self._threads = sum(self._client.nthreads().values())
+        self._asked_at = time.monotonic()
+        if self._threads:
+            self._empty_since, self._has_warned = math.inf, False
+        else:
+            self._empty_since = min(self._empty_since, now)
+        if now - self._empty_since > _CONNECT_SECONDS and not self._has_warned:
+            self._has_warned = True
+            logging.getLogger("oddrows").warning(
+                "The Dask cluster has no workers. Waiting up to %d minutes for one.",
+                _GIVE_UP_SECONDS // 60,
+            )
+        if now - self._empty_since > _GIVE_UP_SECONDS:
+            raise ConnectionError(f"the Dask cluster has had no worker for too long; {_RESUME}")
+        return self._threads
+
+
+@contextmanager
+def losses_explained() -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except (CancelledError, ClosedClientError, CommClosedError, KilledWorker) as error:
+        raise ConnectionError(
+            f"the Dask cluster stopped before the work was done ({type(error).__name__}); {_RESUME}"
+        ) from error
+
+
+def _dumps(content: Any) -> bytes:
+    import cloudpickle
+
+    return cloudpickle.dumps(content)
+
+
+def _standalone_task() -> Callable[[str, np.ndarray, bytes], Any]:
+    """A nested function is sent as code, so it runs even where this module is missing."""
+
+    def oddrows_unit(wanted: str, shared: Any, unit: bytes) -> Any:
         try:
-            yield
-        except (CancelledError, ClosedClientError, CommClosedError, KilledWorker) as error:
-            raise ConnectionError(
-                f"the Dask cluster stopped before the work was done ({type(error).__name__}); "
-                "with --resume, a second run does only the rest"
-            ) from error
+            from oddrows.compute.cluster import run_on_worker
+        except ImportError as error:
+            missing = error.name == "oddrows"
+            return "no oddrows" if missing else f"another or a broken oddrows ({error})"
+        return run_on_worker(wanted, shared, unit)
 
-    def submit(self, unit: Any) -> Any:
-        return self._client.submit(_run, self._work, self._shared, _Sealed(unit), pure=False)
+    return oddrows_unit
 
 
-class _Sealed:
-    """Keeps Dask from looking for tasks inside tuples and dataclasses."""
-
-    def __init__(self, content: Any) -> None:
-        self._content = content
-
-    def open(self) -> Any:
-        return self._content
-
-
-def _run(work: Callable[[Any, Any], Any], shared: Any, unit: _Sealed) -> Any:
-    return work(shared, unit.open())
+def run_on_worker(wanted: str, shared: np.ndarray, unit: bytes) -> Any:
+    """Every unit checks the edition, since a worker may join at any time."""
+    if edition() != wanted:
+        return f"oddrows {edition()}"
+    with _opening:
+        if id(shared) not in _opened:
+            _opened[id(shared)] = pickle.loads(shared.data)
+            weakref.finalize(shared, _opened.pop, id(shared))
+    work, content = _opened[id(shared)]
+    return work(content, pickle.loads(unit))

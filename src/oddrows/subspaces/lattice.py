@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.subspaces.points import Points, Space
-from oddrows.subspaces.vectors import LANES
 
 _MOST_SUBSPACES = 4096
 _MOST_FACTORS = 2**25
+_NUMERIC_SHARING = 128
+"""So many subspaces of numbers share one scan."""
 
 
 def subspaces_per_unit(points: Points) -> int:
@@ -21,7 +22,7 @@ def subspaces_per_unit(points: Points) -> int:
     most = min(_MOST_SUBSPACES, _MOST_FACTORS // len(points))
     if points.numbers:
         # Numbers seldom collapse and cost far more per row, so there should be more units.
-        most = min(most, max(LANES, _MOST_FACTORS // 32 // len(points)))
+        most = min(most, max(_NUMERIC_SHARING, _MOST_FACTORS // 32 // len(points)))
     return max(most, 1)
 
 
@@ -81,6 +82,7 @@ def make_lattice(space: Space, sizes: tuple[int, ...]) -> Lattice:
     power = np.zeros(space.n_columns)
     for axis, column in enumerate(space.column_of_axis):
         shares = space.points.collapse(np.array([axis]))[0].weights / len(space.points)
+        shares = shares[shares > 0]
         power[column] -= (shares * np.log(shares)).sum()
     return Lattice(np.argsort(-power, kind="stable"), sizes)
 

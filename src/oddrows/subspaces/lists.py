@@ -1,12 +1,11 @@
 """Neighbourhoods as explicit lists, for one subspace or for one in each lane."""
 
-from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.compute.blocks import Remembered, for_each_block
 from oddrows.compute.compiling import kernel
+from oddrows.compute.steps import Step
 from oddrows.subspaces.density import reach
 from oddrows.subspaces.vectors import LANES, get, like, put, where
 
@@ -30,18 +29,9 @@ class Lists(NamedTuple):
 class ListedNeighbourhoods:
     """Runs a search block by block. It writes the k-distances, and is worth so many subspaces."""
 
-    def __init__(
-        self, search: Callable[[int], Iterable[Lists]], blocks: int, weights: np.ndarray, worth: int
-    ) -> None:
-        self._lists, self._blocks, self._weights = Remembered(search), blocks, weights
-        self._for_each(lambda _: None, worth)
-
-    def _for_each(self, work: Callable[[Lists], object], worth: int = 0) -> None:
-        def run_block(block: int) -> None:
-            for lists in self._lists[block]:
-                work(lists)
-
-        for_each_block(run_block, self._blocks, worth)
+    def __init__(self, search: Step[Lists], weights: np.ndarray, worth: int) -> None:
+        self._for_each, self._weights = search.for_each, weights
+        search.for_each(id, worth)
 
     def sum_reaches(
         self, rule: int, k_distances: np.ndarray, counts: np.ndarray, totals: np.ndarray

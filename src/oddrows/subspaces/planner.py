@@ -56,6 +56,13 @@ def solve(
     return _Group(points, None, axes, subspaces, np.arange(len(subspaces)), method).solve()
 
 
+def planned_cost(
+    points: Points, axes: np.ndarray, subspaces: np.ndarray, method: Method
+) -> tuple[float, bool]:
+    """What ``solve`` will cost, and whether that goes into a ``Step``. Units are cut by it."""
+    return _Group(points, None, axes, subspaces, np.arange(len(subspaces)), method).cost()
+
+
 class _Group:
     """Some subspaces, with the points collapsed on the axes that any of them keeps."""
 
@@ -88,6 +95,17 @@ class _Group:
         else:
             for index in range(count):
                 yield from self._part(np.array([index])).solve()
+
+    def cost(self) -> tuple[float, bool]:
+        (count, axes), k = self.subspaces.shape, self.method.k
+        if not axes:
+            return _CALL, False
+        if count > 1 and self._shells_win:
+            return sum(self._shell_costs), True
+        points = self._typical if count > 1 else self.points
+        direct = _direct_cost(points, k, 0 if points.numbers else self._probed[1])
+        is_search = direct >= np.count_nonzero(points.weights <= k) * _query_cost(points, k)
+        return count * (2 * _CALL + direct), bool(is_search)
 
     def _part(self, which: np.ndarray) -> "_Group":
         axes = np.arange(self.subspaces.shape[1])
@@ -141,10 +159,15 @@ class _Group:
         shells = sum(self._shell_costs) / len(self.subspaces)
         if shells < 2 * _CALL:
             return True
+        direct = _direct_cost(self._typical, self.method.k, self._probed[1])
+        return shells < 2 * _CALL + 10.0 * len(self.points) + direct
+
+    @property
+    def _typical(self) -> Points:
+        """The points in a subspace that stands for all."""
         by_size = np.argsort(self.subspaces.sum(axis=1), stable=True)
         typical = np.flatnonzero(self.subspaces[by_size[len(by_size) * 2 // 3]])
-        direct = _direct_cost(self.points.collapse(typical)[0], self.method.k, self._probed[1])
-        return shells < 2 * _CALL + 10.0 * len(self.points) + direct
+        return self.points.collapse(typical)[0]
 
 
 def _direct_cost(points: Points, k: int, radius: int) -> float:

@@ -1,6 +1,8 @@
 """The three things that can be asked of the engine, run unit by unit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +10,10 @@ import numpy as np
 from oddrows.compute.blocks import in_blocks
 from oddrows.compute.running import Arrays, Runner
 from oddrows.subspaces import units
+from oddrows.subspaces.cutting import cut_by_cost, needs_cutting
 from oddrows.subspaces.density import ROUNDING_ERROR
 from oddrows.subspaces.lattice import subspaces_per_unit
-from oddrows.subspaces.units import Job
+from oddrows.subspaces.units import Job, Unit, UnitWork
 
 _STAGE = "Subspaces"
 _ENOUGH_UNITS, _MOST_GROWTH = 2048, 32
@@ -36,15 +39,17 @@ class Strongest(NamedTuple):
 
 def find_factors(job: Job, members: np.ndarray, runner: Runner) -> np.ndarray:
     """LOF of shape (subspaces, rows), for the rows of a boolean matrix over the columns."""
-    rows = len(job.space.points)
     # Like subspaces go in one unit, in whatever order they were given.
-    order = np.lexsort(members[:, job.lattice.order[::-1]].T)
-    parts = in_blocks(order, subspaces_per_unit(job.space.points))
-    chunks = (members[part] for part in parts)
-    factors = np.empty((len(members), rows))
-    results = runner.map(_STAGE, units.all_factors, job, chunks, len, len(members))
-    for part, (result,) in zip(parts, results, strict=True):
-        factors[part] = result
+    order, most = _like_together(job, members), subspaces_per_unit(job.space.points)
+    parts = [members[part] for part in in_blocks(order, most)]
+    if needs_cutting(job, len(members), most):
+        chosen = _cut(job, parts)
+    else:
+        chosen = [Unit(part, len(part)) for part in parts]
+    factors, done = np.empty((len(members), len(job.space.points))), 0
+    for (result,) in _run(units.all_factors, job, chosen, len(members), runner):
+        factors[order[done : done + len(result)]] = result
+        done += len(result)
     return factors
 
 
@@ -72,7 +77,28 @@ def find_strongest(job: Job, runner: Runner) -> Strongest:
     return Strongest(best, units.members_of_keys(winners, job.space.n_columns), subspace_of, counts)
 
 
-def _over_lattice(work: units.FamilyWork, job: Job, most: int, runner: Runner) -> Iterator[Arrays]:
-    families = job.lattice.families(most)
+def _over_lattice(work: UnitWork, job: Job, most: int, runner: Runner) -> Iterator[Arrays]:
     runner.claim(work.__name__, job)
-    return runner.map(_STAGE, work, job, families, job.lattice.count, job.lattice.count())
+    lattice, families = job.lattice, job.lattice.families(most)
+    chosen: Iterable[Unit] = (Unit(family, lattice.count(family)) for family in families)
+    if needs_cutting(job, lattice.count(), most):
+        parts = map(lattice.members, families)
+        chosen = _cut(job, [part[_like_together(job, part)] for part in parts])
+    return _run(work, job, chosen, lattice.count(), runner)
+
+
+def _like_together(job: Job, members: np.ndarray) -> np.ndarray:
+    return np.lexsort(members[:, job.lattice.order[::-1]].T)
+
+
+def _cut(job: Job, parts: list[np.ndarray]) -> list[Unit]:
+    members, bounds = np.concatenate(parts), accumulate(map(len, parts), initial=0)
+    cuts = cut_by_cost(job, members, list(pairwise(bounds)))
+    return [Unit(members[part], part.stop - part.start, is_long) for part, is_long in cuts]
+
+
+def _run(
+    work: UnitWork, job: Job, chosen: Iterable[Unit], subspaces: int, runner: Runner
+) -> Iterator[Arrays]:
+    size, is_long = attrgetter("size"), attrgetter("is_long")
+    return runner.map(_STAGE, work, job, chosen, size, subspaces, is_long)

@@ -7,6 +7,7 @@ import numpy as np
 
 from oddrows.compute.blocks import in_blocks
 from oddrows.compute.compiling import inner_kernel, kernel
+from oddrows.compute.steps import Step
 from oddrows.subspaces.distances import block_distances, copy_point, kth_distance, real_lanes
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points
@@ -32,13 +33,14 @@ def search_neighbourhoods(
 ) -> ListedNeighbourhoods:
     """Find the neighbours of the points marked ``unsettled``, and write their k-distances."""
     tree = build_tree(points, k)
-    step = max(1, min(_ENTRIES_PER_CHUNK // (k + 2), max(2**30 // len(points), 256)))
+    cells = len(points) * (len(points.spans) + 4)
+    step = max(1, min(_ENTRIES_PER_CHUNK // (k + 2), max(2**32 // cells, 256)))
     blocks = in_blocks(np.flatnonzero(unsettled[tree.order]), step)
 
     def search(block: int) -> Iterator[Lists]:
         return _search_block(tree, points, blocks[block], k, k_distances)
 
-    return ListedNeighbourhoods(search, len(blocks), points.weights, worth=1)
+    return ListedNeighbourhoods(Step(search, len(blocks), k_distances), points.weights, worth=1)
 
 
 class _Hits(NamedTuple):

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from oddrows.compute.blocks import MEMORY_BUDGET, Remembered, in_blocks
+from oddrows.compute.blocks import MEMORY_BUDGET, in_blocks
 from oddrows.compute.compiling import inner_kernel, kernel
+from oddrows.compute.steps import Step
 from oddrows.subspaces.candidates import CandidateSearch
 from oddrows.subspaces.density import outlier_factors
 from oddrows.subspaces.lanes import (
@@ -49,7 +50,10 @@ class _Shells:
         self._points, self._weights, self._wanted = points, search.capped_weights, k + 1
         by_point = in_lanes(search.coordinates.T, search.lane_type)
         self._space = Coordinates(by_point, len(points.spans), points.numbers, points.mismatch)
-        self._candidates = Remembered(partial(_with_masks, self._space, search, self._blocks))
+        find = partial(_with_masks, self._space, search, self._blocks)
+        self._candidates = Step(find, len(self._blocks))
+        if reused:
+            self._candidates.fetch()
         self._rooms: dict[int, Lists] = {}
         self._spare_bytes = MEMORY_BUDGET if reused else -1
 
@@ -57,7 +61,8 @@ class _Shells:
         points, members = self._points, in_lanes(subspaces.T, bool)[:, 0]
         k_distances = aligned((len(points), LANES), self._weights.dtype)
         narrow = partial(self._narrow, lane_table(points, members, self._wanted - 1), k_distances)
-        listed = ListedNeighbourhoods(narrow, len(self._blocks), points.weights, len(subspaces))
+        search = Step(narrow, len(self._blocks), k_distances)
+        listed = ListedNeighbourhoods(search, points.weights, len(subspaces))
         steps = points.mismatch / (members * points.resolutions[:, None]).max(axis=0, initial=1)
         return outlier_factors([listed], k_distances, points.weights, steps, rule)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from oddrows.compute.compiling import kernel
 from oddrows.compute.running import Arrays
 from oddrows.subspaces.density import ROUNDING_ERROR
 from oddrows.subspaces.lattice import Family, Lattice
-from oddrows.subspaces.planner import Method, Solved, solve
+from oddrows.subspaces.planner import Method, Solved, planned_cost, solve
 from oddrows.subspaces.points import Space
 
 
@@ -24,11 +25,43 @@ class Job:
     threshold: float = 0.0
 
 
-FamilyWork = Callable[[Job, Family], Arrays]
+class Unit(NamedTuple):
+    """A family of the lattice, or the rows of a boolean matrix over the columns."""
+
+    subspaces: Family | np.ndarray
+    size: int
+    is_long: bool = False
+
+    def members(self, job: Job) -> np.ndarray:
+        given = self.subspaces
+        return job.lattice.members(given) if isinstance(given, Family) else given
 
 
-def all_factors(job: Job, members: np.ndarray) -> Arrays:
-    """LOF of shape (subspaces, rows), for the rows of a boolean matrix over the columns."""
+UnitWork = Callable[[Job, Unit], Arrays]
+
+
+def worst_cost(rows: int, points: Any, axes: Any) -> Any:
+    """Nanoseconds for a subspace: a call, a few passes over the rows, and every pair of points."""
+    return 3e5 + rows * (10.0 + 2 * axes) + points * (1000 + points * (axes + 8) * 0.05)
+
+
+def estimate(job: Job, members: np.ndarray) -> tuple[float, bool]:
+    """A unit's nanoseconds on one core, and whether its steps can be shared out."""
+    space, rows = job.space, len(job.space.points)
+    axes = members[:, space.column_of_axis]
+    cells = np.exp(np.minimum(axes @ np.log(space.points.spans), np.log(rows)))
+    passes = float(worst_cost(rows, 0, axes.sum(axis=1)).sum())
+    worst = float(worst_cost(rows, cells, axes.sum(axis=1)).sum())
+    # Where rows collapse into few points, asking the planner would cost as much as the work.
+    if worst < 2 * passes and len(members) <= rows // 1000:
+        return worst, False
+    cost, has_steps = _Distinct(job, members).cost()
+    return cost + len(members) * rows, has_steps
+
+
+def all_factors(job: Job, unit: Unit) -> Arrays:
+    """LOF of shape (subspaces, rows)."""
+    members = unit.members(job)
     distinct = _Distinct(job, members)
     factors = np.empty((len(members), len(job.space.points)))
     for solved in distinct.solve():
@@ -37,9 +70,9 @@ def all_factors(job: Job, members: np.ndarray) -> Arrays:
     return (factors,)
 
 
-def outliers(job: Job, family: Family) -> Arrays:
-    """The family's subspaces; per subspace, how many outliers; and all their rows and factors."""
-    members = _smallest_first(job.lattice.members(family))
+def outliers(job: Job, unit: Unit) -> Arrays:
+    """The unit's subspaces; per subspace, how many outliers; and all their rows and factors."""
+    members = _smallest_first(unit.members(job))
     distinct = _Distinct(job, members)
     found = {}
     for solved in distinct.solve():
@@ -52,9 +85,9 @@ def outliers(job: Job, family: Family) -> Arrays:
     return members, counts, np.concatenate(rows), np.concatenate(factors)
 
 
-def strongest(job: Job, family: Family) -> Arrays:
+def strongest(job: Job, unit: Unit) -> Arrays:
     """Keys of subspaces; per row, its highest factor, that one's key, and its times an outlier."""
-    members = _smallest_first(job.lattice.members(family))
+    members = _smallest_first(unit.members(job))
     distinct = _Distinct(job, members)
     rows = len(job.space.points)
     best = (np.zeros(rows), np.zeros(rows, np.int32), np.zeros(rows, np.int32))
@@ -98,6 +131,10 @@ class _Distinct:
         _, self.firsts, self.number_of, self.copies = np.unique(
             _as_strings(packed), return_index=True, return_inverse=True, return_counts=True
         )
+
+    def cost(self) -> tuple[float, bool]:
+        job = self._job
+        return planned_cost(job.space.points, self._axes, self._members[self.firsts], job.method)
 
     def solve(self) -> Iterator[Solved]:
         job = self._job
