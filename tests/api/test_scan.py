@@ -79,7 +79,7 @@ def test_new_rows_are_judged_each_on_its_own(monkeypatch):
     assert np.flatnonzero(together.flagged).tolist() == list(range(len(FAULTS)))
     reasons = together.findings.explode("rows")
     for row in range(12):
-        alone = model.scan(new[row])
+        alone = model.scan(new[row][new.columns[::-1]])
         assert (alone.surprise[0], alone.scores[0]) == (
             together.surprise[row],
             together.scores[row],

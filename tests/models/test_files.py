@@ -80,7 +80,7 @@ def test_the_file_is_an_ordinary_npz_and_always_the_same(path):
         ({"version": files.VERSION + 1}, "newer oddrows"),
         ({"format": "other"}, "not an oddrows model"),
         ({"kind": "os.system"}, "damaged"),
-        ({"model": {"leaves": []}}, "missing or unknown field"),
+        ({"model": {"leaves": []}}, "(missing|unknown) field"),
     ],
 )
 def test_a_wrong_description_is_refused(path, change, message):

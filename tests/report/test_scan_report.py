@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oddrows.report.html.scan_summary import Room, summarise
 
 import oddrows
-from oddrows.report import scan as scan_report
+from oddrows.report.html import scan as scan_report
+from oddrows.report.html.contents import Room, contents_of
 from oddrows.report.html.scan import render_scan
 from oddrows.report.wording import compared
 
@@ -29,8 +29,7 @@ def texts(line):
 
 def test_each_finding_has_its_rows_with_the_odd_cells_marked_and_typical_rows(orders):
     outcome = orders._outcome
-    columns = outcome.encoded.schema.columns
-    for card, finding in zip(summarise(outcome, ROOM, 1).cards, outcome.findings, strict=True):
+    for card, finding in zip(contents_of(outcome, ROOM, 1).cards, outcome.findings, strict=True):
         excerpt, odd = card.evidence.excerpt, card.evidence.odd_lines
         names = [heading.name for heading in excerpt.headings]
         assert [line.number - 1 for line in excerpt.lines[:odd]] == finding.rows.tolist()
@@ -41,25 +40,26 @@ def test_each_finding_has_its_rows_with_the_odd_cells_marked_and_typical_rows(or
             assert (texts(line), line.id) == ([row[name] for name in names], row["order_id"])
             assert line.file_line == line.number + 1
             marked = {name for name, cell in zip(names, line.cells, strict=True) if cell.is_odd}
-            assert marked == {columns[position].name for position in finding.marked if at < odd}
+            assert marked == {name for name in finding.marked if at < odd}
 
 
 def test_tallies_count_every_finding_however_few_are_listed(orders):
-    summary = summarise(orders._outcome, ROOM._replace(findings=2, with_evidence=1), 1)
+    summary = contents_of(orders._outcome, ROOM._replace(findings=2, with_evidence=1), 1)
     columns = [set(each) for each in orders.findings["columns"]]
-    for tally in (*summary.by_column, *summary.by_pair):
-        assert tally.findings == sum(set(tally.names) <= each for each in columns)
-    assert sum(tally.findings for tally in summary.by_column) == sum(map(len, columns))
+    for tally in summary.by_pair:
+        assert tally.count == sum(set(tally.names) <= each for each in columns)
+    cells = dict(orders.cells["column"].value_counts().iter_rows())
+    assert {tally.names[0]: tally.count for tally in summary.by_column} == cells
     pairs = sum(len(each) * (len(each) - 1) // 2 for each in columns)
-    assert sum(tally.findings for tally in summary.by_pair) == pairs
-    assert summary.gist == f"{len(columns)} findings, of which 2 are listed here."
+    assert sum(tally.count for tally in summary.by_pair) == pairs
+    assert (len(summary.cards), summary.findings) == (2, len(columns))
 
 
 def test_a_column_is_listed_even_if_stronger_findings_would_fill_the_report(towns):
     colours = [*np.random.default_rng(0).choice(["green", "yellow"], 1_799), "yelow"]
     result = oddrows.scan(towns(60).with_columns(colour=pl.Series(colours)))
     rank = result.findings["columns"].to_list().index(["colour"]) + 1
-    summary = summarise(result._outcome, ROOM._replace(findings=20, with_evidence=20), 1)
+    summary = contents_of(result._outcome, ROOM._replace(findings=20, with_evidence=20), 1)
     assert rank > 20
     assert len(summary.cards) == 20
     assert rank in [card.rank for card in summary.cards]
@@ -101,14 +101,14 @@ def test_accepted_findings_are_counted_but_not_listed(orders, tmp_path):
     orders.write_accept(tmp_path / "fine.txt")
     result = oddrows.scan(orders._outcome.table, id_column=0, accept=tmp_path / "fine.txt")
     page = render_scan(result._outcome)
-    assert "Nothing else odd found" in page
+    assert "Nothing odd found" in page
     assert f"{len(orders.findings)} findings known to be fine" in page
     assert 'id="cards"' not in page
 
 
 def test_new_rows_are_told_apart_from_fitted_ones(next_orders):
-    summary = summarise(next_orders._outcome, ROOM, 1)
-    assert summary.verdict == f"{next_orders.flagged.sum()} of 120 new rows are odd"
+    summary = contents_of(next_orders._outcome, ROOM, 1)
+    assert summary.summary.verdict == f"{next_orders.flagged.sum()} of 120 new rows are odd"
     for card in summary.cards:
         assert re.search("(?i)(new|fitted) rows", card.evidence.picture.caption)
     assert "An earlier table of 1,000 rows" in render_scan(next_orders._outcome)

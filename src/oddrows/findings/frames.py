@@ -129,7 +129,7 @@ def _columns(outcome: Outcome) -> tuple[pl.Series, np.ndarray]:
         names = (name for each in columns for name in sorted(each, key=positions.__getitem__))
         return "|".join(dict.fromkeys(names)) or None
 
-    claims, leads = outcome.findings.claims, outcome.leads
+    claims, leads = outcome.findings.claims.take(outcome.findings.by_row), outcome.leads
     rows, sources = np.append(claims.rows, leads.rows), np.append(claims.source, leads.source)
     return _per_row(len(outcome.table), rows, sources, text)
 
@@ -146,7 +146,8 @@ def _reasons(outcome: Outcome) -> tuple[pl.Series, np.ndarray]:
     def text(items: list[int]) -> str:
         return " | ".join(reasons[item] for item in items)
 
-    return _per_row(len(outcome.table), findings.claims.rows, of_claim, text)
+    order = findings.by_row
+    return _per_row(len(outcome.table), findings.claims.rows[order], of_claim[order], text)
 
 
 def _per_row(

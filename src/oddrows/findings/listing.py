@@ -39,6 +39,8 @@ class Findings(Sequence[Finding]):
         self.of_claim = np.empty(len(claims), np.int64)
         """The position of each claim's finding."""
         self.of_claim[self._members] = np.repeat(np.argsort(order), sizes)
+        self.by_row = np.lexsort((self.of_claim, claims.rows))
+        """The claims by row, and in each row in the order of their findings."""
         self._described: dict[int, Finding] = {}
 
     def __len__(self) -> int:
@@ -69,8 +71,7 @@ class Findings(Sequence[Finding]):
 
     def of_row(self, row: int) -> list[Finding]:
         """A row's findings, each narrowed to that row where its rows differ."""
-        own = np.flatnonzero(self.claims.rows == row)
-        own = own[np.argsort(self.of_claim[own])]
+        own = self.by_row[self.claims.rows[self.by_row] == row]
         return [
             finding if (finding := self[self.of_claim[at]]).is_uniform else self.describe(at[None])
             for at in own
