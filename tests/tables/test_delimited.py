@@ -144,10 +144,11 @@ def test_a_dirty_first_or_last_row_is_kept(read, row):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN + "a,1,2,3\n", r"table\.csv, line 14: 4 cells under a header of 3"),
-        (HEADER + "a,1,2,3\n" + BODY, "line 2: 4 cells"),
+        (CLEAN + "a,1,2,3\n" * 2, r"table\.csv, line 14: 4 cells under a header of 3"),
+        (HEADER + "a,1,2,3\n" * 2 + BODY, "line 2: 4 cells"),
+        ("item,price\nnut,1,50\nbolt,2,25\nnail,0,10\n", "line 2: 3 cells"),
         ("price\n1,5\n2,5\n3,25\n", "line 2: 2 cells under a header of 1"),
-        (HEADER + '"a,1,2\n' + BODY, "line 2: a quote is opened"),
+        (HEADER + '"a\n' + BODY[:15], "line 2: a quote is opened"),
         (CLEAN + '"a,1,2\n', "line 14: a quote is opened"),
         (HEADER, "no data rows"),
         ("", "is empty"),
@@ -196,3 +197,86 @@ def test_any_cells_and_lines_survive_any_chunking(tmp_path_factory, rows, chunk_
     assert table.text("left")[9:] == [left for left, _, _ in rows]
     assert table.text("right")[9:] == [right for _, right, _ in rows]
     assert table.lines.tolist()[9:] == lines
+
+
+@pytest.mark.parametrize("chunk_length", [200, 10_000])
+def test_a_few_long_lines_stay_rows(read, monkeypatch, chunk_length):
+    monkeypatch.setattr(chunks, "CHUNK_LENGTH", chunk_length)
+    table = read(CLEAN + "\nOslo,1,5,3\n" + BODY * 20 + "a,b,c,d,e\n" + BODY)
+    assert len(table) == 22 * len(ROWS) + 2
+    assert table.ragged == {12: ("3",), 253: ("d", "e")}
+    assert table.cells.row(12) == ("Oslo", "1", "5")
+    shorter, kept = table.without_ragged()
+    assert shorter.cells.rows() == ROWS * 22
+    assert kept[11:13].tolist() == [11, 13]
+    assert shorter.notes[-1].endswith("more cells than the header: line 15, line 256.")
+
+
+@pytest.mark.parametrize("chunk_length", [250, 10_000])
+def test_two_stray_quotes_do_not_swallow_the_rows_between(read, monkeypatch, chunk_length):
+    monkeypatch.setattr(chunks, "CHUNK_LENGTH", chunk_length)
+    table = read(CLEAN + '"Oslo,1.5,2\n' + BODY * 2 + 'Bern",2.5,3\n' + BODY)
+    between = [('"Oslo', "1.5", "2"), *ROWS, *ROWS, ('Bern"', "2.5", "3")]
+    assert table.cells.rows() == ROWS + between + ROWS
+    assert table.lines.tolist() == list(range(2, 52))
+    assert "quote on line 14" in table.notes[0]
+
+
+def test_an_address_of_several_lines_is_one_cell(read):
+    table = read("n,address\n" + '1,"Main St\n12, High Road"\n2,"Flat 1\nLeeds, UK\nx, y"\n' * 5)
+    assert table.text("n") == ["1", "2"] * 5
+
+
+@pytest.mark.parametrize("chunk_length", [200, 10_000])
+def test_quotes_escaped_by_a_backslash(read, monkeypatch, chunk_length):
+    monkeypatch.setattr(chunks, "CHUNK_LENGTH", chunk_length)
+    table = read(CLEAN + BODY + '"a \\"big\\" one, boxed",1,2\n"12\\"",\\N,2\n"C:\\\\",1,2\n')
+    assert table.text("city")[24:] == ['a "big" one, boxed', '12"', "C:\\"]
+    assert table.text("weight", [25]) == ["\\N"]
+
+
+def test_a_backslash_before_a_closing_quote_is_a_character(read):
+    assert read(CLEAN + '"C:\\dir\\",1,2\n"\\\\host\\",1,2\n').text("city")[12:] == [
+        "C:\\dir\\",
+        "\\\\host\\",
+    ]
+
+
+@pytest.mark.parametrize("separator", ["\t", " ", ","])
+def test_row_names_as_r_writes_them(read, separator):
+    lines = [NAMES, *([f'"{at}"', f'"{row[0]}"', row[1], "x"] for at, row in enumerate(ROWS))]
+    table = read("".join(separator.join(line) + "\n" for line in lines), "t.txt")
+    assert table.columns == ["row_name", *NAMES]
+    assert table.text("city") == [row[0] for row in ROWS]
+
+
+@pytest.mark.parametrize("form", ["{} {} {}\n", "  {:12} {:>8} {:>6} \n"])
+def test_cells_parted_by_spaces(read, form):
+    rows = [NAMES, *([f'"{city}"', weight, count] for city, weight, count in ROWS)]
+    table = read("".join(form.format(*row) for row in rows), "t.txt")
+    assert (table.columns, table.cells.rows()) == (NAMES, ROWS)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("full name\n" + "Ann Lee\nBo Diaz\n" * 9, "t.txt"),
+        ("net weight\n" + "12 kg\n" * 9, "t.csv"),
+    ],
+)
+def test_words_in_one_column_stay_together(read, content, name):
+    assert len(read(content, name).columns) == 1
+
+
+def test_a_header_of_two_rows(read):
+    header = "id,Seen any?,Which?,,Rank them,,Age\n,Response,One,Two,One,Two,Response\n"
+    table = read(header + "".join(f"{n},Yes,One,,1,2,18-29\n" for n in range(12)))
+    groups = ["Which? One", "Which? Two", "Rank them One", "Rank them Two"]
+    assert table.columns == ["id", "Seen any?", *groups, "Age"]
+    assert table.lines[0] == 3
+
+
+def test_a_nameless_column_may_fill_late(read, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_LENGTH", 200)
+    table = read((CLEAN + BODY * 5).replace("\n", ",\n") + "Oslo,1.5,2,late\n")
+    assert table.text("column_4") == [""] * 72 + ["late"]

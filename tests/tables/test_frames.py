@@ -114,3 +114,13 @@ def test_what_is_no_table_is_refused(data, message):
 def test_frames_come_back_in_the_kind_that_went_in(make):
     data = make({"a": [1]})
     assert type(frame_like(data, pl.DataFrame({"b": [2]}))) is type(data)
+
+
+def test_lazy_frames_keep_their_names():
+    dask = pytest.importorskip("dask.dataframe")
+    frame = pd.DataFrame({"kg": [1.5, 2.5], "city": ["Oslo", "Bern"]})
+    for lazy in (dask.from_pandas(frame, 2), pl.from_pandas(frame).lazy()):
+        assert as_table(lazy).cells.equals(as_table(frame).cells)
+    assert isinstance(
+        frame_like(dask.from_pandas(frame, 2), pl.DataFrame({"b": [2]})), pd.DataFrame
+    )

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from oddrows import InputError, read_table
+from oddrows.compute.atomic import atomic_path, check_outputs, together
 from oddrows.tables import writing
-from oddrows.tables.atomic import atomic_path, check_outputs
 from oddrows.tables.cells import own_categorical
 from oddrows.tables.writing import FORMATS, write_frames
 
@@ -110,3 +110,70 @@ def test_standard_output_gets_the_first_rows_at_once(capsysbinary):
 
     write_frames(None, frames())
     assert capsysbinary.readouterr().out == b"2\n"
+
+
+@pytest.mark.parametrize(
+    ("texts", "values", "style"),
+    [
+        (["1.1", "1.10", "1.100", "2"], ["1.1", "1.10", "1.100", "2"], "General"),
+        (["1.9", "1.10"], [1.9, "1.10"], "General"),
+        (["12.50", "3.25", "n/a"], [12.5, 3.25, "n/a"], "0.00"),
+        (["5.0", "2.25", "<&\n"], [5, 2.25, "<&\n"], "General"),
+    ],
+)
+def test_a_sheet_shows_numbers_as_they_were_written(tmp_path, texts, values, style):
+    write_frames(tmp_path / "o.xlsx", [pl.DataFrame({"^v$": texts})])
+    cells = [row[0] for row in openpyxl.load_workbook(tmp_path / "o.xlsx").active][1:]
+    assert [cell.value for cell in cells] == values
+    assert cells[0].number_format == style
+
+
+def test_a_sheet_holds_any_type_and_character(tmp_path):
+    columns = {
+        "text": ["\x01\r _x0041_ ", None],
+        "yes": [True, None],
+        "at": [datetime.datetime(2024, 1, 31, 23, 59, 59), datetime.datetime(1850, 1, 1, 1)],
+        "wide": [10**17 + 1, -3],
+        "size": [float("inf"), 1e-20],
+    }
+    write_frames(tmp_path / "o.xlsx", [pl.DataFrame(columns)])
+    assert read_table(tmp_path / "o.xlsx").cells.rows() == [
+        ("\x01\r _x0041_ ", True, "2024-01-31 23:59:59", str(10**17 + 1), "inf"),
+        (None, None, "1850-01-01 01:00:00", "-3", "1e-20"),
+    ]
+
+
+def test_every_spelling_of_a_path_is_one_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_frames("~/in.csv", [FRAME])
+    assert len(read_table("~/in.csv")) == 3
+    with pytest.raises(InputError, match="also an input"):
+        check_outputs([tmp_path / "in.csv"], ["~/in.csv"])
+    (loop := tmp_path / "loop.csv").symlink_to(loop)
+    for use in (read_table, lambda path: write_frames(path, [FRAME])):
+        with pytest.raises(InputError, match="symbolic links"):
+            use(loop)
+
+
+@pytest.mark.parametrize("fails_while", ["writing", "renaming"])
+def test_outputs_land_together_or_not_at_all(tmp_path, fails_while):
+    (old := tmp_path / "old.csv").write_text("old")
+    with pytest.raises((InputError, OSError)), together():
+        for name in ("old.csv", "new.csv", "last.csv"):
+            write_frames(tmp_path / name, [FRAME])
+        (tmp_path / "last.csv").mkdir()
+        if fails_while == "writing":
+            write_frames(tmp_path / "absent" / "o.csv", [FRAME])
+    assert old.read_text() == "old"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["last.csv", "old.csv"]
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
+def test_an_output_is_no_more_readable_than_its_input(tmp_path, mode):
+    write_frames(source := tmp_path / "in.csv", [FRAME])
+    source.chmod(mode)
+    (out := tmp_path / "out.csv").touch()
+    out.chmod(0o644)
+    with together(read_table(source).origin.inputs):
+        write_frames(out, [FRAME])
+    assert out.stat().st_mode & 0o777 == mode

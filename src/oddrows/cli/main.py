@@ -1,8 +1,10 @@
 """The ``oddrows`` command: finds the subcommand, and turns failures into exit statuses."""
 
+import io
 import os
 import signal
 import sys
+import traceback
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -13,6 +15,7 @@ from oddrows.cli.progress_bar import showing_progress
 from oddrows.errors import InputError
 
 BAD_INPUT = 2
+FAULT = 70  # EX_SOFTWARE. Status 1 is kept for findings.
 INTERRUPTED = 130
 CLOSED_PIPE = 141
 
@@ -56,6 +59,12 @@ class _Commands(click.Group):
             _fail(ctx, f"{error.filename}: {cause}" if error.filename else cause)
         except MemoryError:
             _fail(ctx, "out of memory; try fewer rows, or --ignore some columns")
+        except (click.ClickException, click.Abort, click.exceptions.Exit, SystemExit):
+            raise
+        except BaseException:  # A panic in a compiled library is no Exception.
+            traceback.print_exc()
+            click.echo("Error: this is a fault in oddrows, not in your data.", err=True)
+            ctx.exit(FAULT)
 
 
 def _fail(context: click.Context, message: str) -> NoReturn:
@@ -76,15 +85,41 @@ def main() -> None:
     """Run the command line, and exit."""
     # A job that is told to stop cleans up as after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        cli(prog_name="oddrows")
-    except SystemExit as stop:
-        if stop.code == INTERRUPTED:
-            # Everything has been cleaned up, and a thread that is compiling cannot be stopped.
-            os._exit(INTERRUPTED)
-        raise
-    finally:
+    _prepare_streams()
+    status = _exit_status()
+    for stream in (sys.stdout, sys.stderr):
         try:
-            sys.stdout.flush()
+            stream.flush()
         except OSError:  # Python would try again on its way out, and complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    if status == INTERRUPTED:
+        # Everything has been cleaned up, and a thread that is compiling cannot be stopped.
+        os._exit(INTERRUPTED)
+    sys.exit(status)
+
+
+def _prepare_streams() -> None:
+    """What goes to a closed stream is dropped, and a letter that one cannot show is escaped."""
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _exit_status() -> int:
+    """click would exit with 1 for an abort, a closed pipe and some errors."""
+    try:
+        try:
+            return cli(prog_name="oddrows", standalone_mode=False) or 0
+        except click.ClickException as error:
+            error.show()
+            return BAD_INPUT
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):
+            return CLOSED_PIPE
+        raise
+    except OSError:  # Not even the message could be written.
+        return BAD_INPUT

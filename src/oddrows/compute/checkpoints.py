@@ -2,14 +2,15 @@
 
 import dataclasses
 import hashlib
-import uuid
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from oddrows.compute.atomic import atomic_path
 from oddrows.compute.edition import edition
+from oddrows.compute.paths import resolve
 from oddrows.errors import InputError
 
 _CLAIM = "oddrows-job-"
@@ -40,7 +41,7 @@ class Checkpoints:
     """A folder that belongs to one job. A unit's file is named by all that went into it."""
 
     def __init__(self, folder: Path, job: str) -> None:
-        self._folder = folder
+        self._folder = folder = resolve(folder)
         if folder.exists() and not folder.is_dir():
             raise InputError(f"--resume needs a folder, and {folder} is a file.")
         # Results tell of the rows, so they are for the user's eyes only.
@@ -65,13 +66,9 @@ class Checkpoints:
             return None
 
     def store(self, name: str, arrays: tuple[np.ndarray, ...]) -> None:
-        partial = self._folder / f"{name}.{uuid.uuid4().hex}.partial"
-        try:
-            with partial.open("wb") as file:
-                np.savez(file, *arrays)
-            partial.replace(self._folder / f"{name}.npz")
-        finally:
-            partial.unlink(missing_ok=True)
+        target = self._folder / f"{name}.npz"
+        with atomic_path(target, is_scratch=True) as temporary, temporary.open("wb") as file:
+            np.savez(file, *arrays)
 
     def drop_parts(self, name: str) -> None:
         """Delete what was stored on the way to a result, under names that begin with its own."""

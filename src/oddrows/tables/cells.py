@@ -74,10 +74,17 @@ def is_text(cells: pl.Series) -> bool:
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Cells as a person would write them: 3 rather than 3.0, and no time of day at midnight."""
+    # polars would take a name such as ^price$ for a pattern.
+    return _unnamed_as_text(cells.alias("")).alias(cells.name)
+
+
+def _unnamed_as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if cells.dtype == pl.Boolean:
         return cells.cast(pl.String).str.to_titlecase()
+    if cells.dtype == pl.Time:
+        return cells.dt.to_string("%H:%M:%S%.f")
     if isinstance(cells.dtype, pl.Datetime):
         if cells.dtype.time_zone:
             return cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f%:z")
@@ -92,11 +99,12 @@ def own_categorical() -> pl.Categorical:
 
 def repeats(cells: pl.Series) -> bool:
     """Whether so many cells are equal that grouping them saves time and memory."""
-    return cast(int, cells.approx_n_unique()) <= len(cells) // 4
+    return cast(int, cells.alias("").approx_n_unique()) <= len(cells) // 4
 
 
 def texts_of(cells: pl.Series) -> Texts:
     """The texts of a column, grouped unless it is long and grouping would gain nothing."""
+    cells = cells.alias("")
     is_long = len(cells) > 5 * ROWS_WORTH_COMPACTING
     if cells.dtype == pl.String and is_long and not repeats(cells[: 2 * ROWS_WORTH_COMPACTING]):
         return Texts(_unpadded(cells), np.broadcast_to(1, len(cells)), slice(None))
@@ -105,6 +113,7 @@ def texts_of(cells: pl.Series) -> Texts:
 
 def distinct(cells: pl.Series) -> Texts:
     """The texts of a column, grouped, in no particular order."""
+    cells = cells.alias("")
     if cells.dtype in (pl.String, pl.Enum, pl.Null):
         cells = cells.cast(pl.String).cast(own_categorical())
     if isinstance(cells.dtype, pl.Categorical):

@@ -10,8 +10,9 @@ import polars as pl
 from oddrows.compute.forking import check_not_forked
 from oddrows.compute.threads import map_columns
 from oddrows.errors import InputError
-from oddrows.tables.building import distinct_names, no_rows, plain_column, series_of
+from oddrows.tables.building import distinct_names, no_rows, table_of
 from oddrows.tables.cells import ROWS_WORTH_COMPACTING, is_categorical, own_categorical, repeats
+from oddrows.tables.converting import Converted, from_objects, from_polars
 from oddrows.tables.limits import check_shape
 from oddrows.tables.table import Table
 
@@ -19,45 +20,61 @@ _SOURCE = "the table"
 
 
 def as_table(data: Any) -> Table:
-    """A pandas or polars frame, a pyarrow table or a 2-D array, as a Table."""
+    """A pandas, polars or Dask frame, a pyarrow table or a 2-D array, as a Table."""
     check_not_forked()
     if isinstance(data, Table):
         return data
     if isinstance(data, str | Path):
         raise InputError(f"expected a table, not a path: pass oddrows.read_table({str(data)!r})")
-    if isinstance(data, pl.LazyFrame):
-        data = data.collect()
-    library = _library(data)
+    data = in_memory(data)
+    library = library_of(data)
     if library is None and not isinstance(data, Mapping):
         data = _as_array(data)
     if hasattr(data, "shape"):
         check_shape(_SOURCE, *data.shape)
     written, columns, declared = _COLUMNS_OF[library](data)
     names, notes = distinct_names(written)
-    if len({len(cells) for cells in columns}) > 1:
+    if len({len(column.cells) for column in columns}) > 1:
         raise InputError("the table's columns differ in length")
     if not columns:
         raise InputError("the table has no columns")
-    if not len(columns[0]):
+    if not len(columns[0].cells):
         raise no_rows(_SOURCE)
-    frame = pl.DataFrame(dict(zip(names, map(plain_column, columns), strict=True)))
-    return Table(frame, None, _SOURCE, notes, frozenset(names[at] for at in declared))
+    categories = frozenset(names[at] for at in declared)
+    named = dict(zip(names, columns, strict=True))
+    return table_of(named, _SOURCE, notes=notes, declared_categories=categories)
+
+
+def in_memory(data: Any) -> Any:
+    """A lazy frame computed, and one of another library as Arrow, so that its names are kept."""
+    library = library_of(data)
+    if isinstance(data, pl.LazyFrame):
+        return data.collect()
+    if library == "dask":
+        return data.compute()
+    if library is None and hasattr(data, "columns") and not isinstance(data, Table):
+        if hasattr(data, "__arrow_c_stream__"):
+            import pyarrow as pa
+
+            return pa.table(data)
+        raise InputError(f"convert the {type(data).__name__} to a pandas, polars or pyarrow table")
+    return data
 
 
 def frame_like(data: Any, frame: pl.DataFrame) -> Any:
     """``frame`` in the library that ``data`` is from; polars for a Table or an array."""
-    library = _library(data)
-    if library == "pandas":
+    library = library_of(data)
+    if library in ("pandas", "dask"):
         return frame.to_pandas()
     return frame.to_arrow() if library == "pyarrow" else frame
 
 
-def _library(data: Any) -> str | None:
+def library_of(data: Any) -> str | None:
     """Told by name, so that no library is imported only to rule it out."""
     for base in type(data).__mro__:
         if base.__name__ in ("DataFrame", "Table", "RecordBatch"):
-            library = base.__module__.partition(".")[0]
-            if library in _COLUMNS_OF:
+            library = base.__module__.partition(".")[0].removesuffix("_expr")
+            if library in ("pandas", "polars", "pyarrow", "dask"):
                 return library
     return None
 
@@ -77,7 +94,7 @@ def _as_array(data: Any) -> np.ndarray:
     return array
 
 
-_Columns = tuple[list[Any], list[pl.Series], list[int]]
+_Columns = tuple[list[Any], list[Converted], list[int]]
 """The names, the cells, and the positions of the columns declared to be categories."""
 
 
@@ -86,28 +103,31 @@ def _of_arrays(data: np.ndarray | Mapping[Any, Any]) -> _Columns:
     return [name for name, _ in items], [_of_array(values) for _, values in items], []
 
 
-def _of_array(values: Any) -> pl.Series:
+def _of_array(values: Any) -> Converted:
     if not isinstance(values, np.ndarray):
-        return series_of("", list(values))
+        return from_objects(list(values))
     if values.dtype.kind == "c":
         raise InputError("complex data is not supported")
     if values.dtype.kind in "mM":
-        return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
+        unit = "ns" if np.datetime_data(values.dtype)[0] == "ns" else "us"
+        return from_polars(pl.Series(values.astype(f"{values.dtype.kind}8[{unit}]")))
     if values.dtype.kind in "biuf" and values.dtype.itemsize <= 8:
-        return pl.Series(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
-    return series_of("", values.tolist())
+        return from_polars(pl.Series(np.ascontiguousarray(values, values.dtype.newbyteorder("="))))
+    return from_objects(values.tolist())
 
 
 def _of_polars(data: pl.DataFrame) -> _Columns:
     declared = [at for at, cells in enumerate(data) if is_categorical(cells)]
-    return data.columns, data.get_columns(), declared
+    return data.columns, [from_polars(cells) for cells in data], declared
 
 
 def _of_arrow(data: Any) -> _Columns:
     import pyarrow as pa
 
+    from oddrows.tables.arrow import from_arrow
+
     declared = [at for at, cells in enumerate(data.columns) if pa.types.is_dictionary(cells.type)]
-    return data.column_names, [pl.Series(cells) for cells in data.columns], declared
+    return data.column_names, list(map(from_arrow, data.columns, data.schema)), declared
 
 
 def _of_pandas(data: Any) -> _Columns:
@@ -117,27 +137,30 @@ def _of_pandas(data: Any) -> _Columns:
     return names, map_columns("Reading", _of_pandas_column, columns, len(data)), declared
 
 
-def _of_pandas_column(cells: Any) -> pl.Series:
+def _of_pandas_column(cells: Any) -> Converted:
     import pyarrow as pa
+
+    from oddrows.tables.arrow import from_arrow
 
     if cells.dtype.name == "category":
         codes = pl.Series(cells.cat.codes.to_numpy()).replace(-1, None)
-        return _of_pandas_column(cells.cat.categories.to_series()).gather(codes)
+        return Converted(_of_pandas_column(cells.cat.categories.to_series()).cells.gather(codes))
     if isinstance(cells.dtype, np.dtype) and cells.dtype != object:
         return _of_array(cells.to_numpy())
     try:
         array = pa.array(cells, type=pa.large_string() if cells.dtype == object else None)
+        if array.type in (pa.string(), pa.large_string()):
+            return Converted(_compacted(array))
         if not isinstance(array.type, pa.BaseExtensionType):
-            return _compacted(array)
+            return from_arrow(array)
     except (pa.ArrowException, TypeError):
         pass  # Objects other than text, or a type that only pandas has.
-    return series_of("", cells.astype(object).where(cells.notna(), None).tolist())
+    return from_objects(cells.astype(object).where(cells.notna(), None).tolist())
 
 
 def _compacted(array: Any) -> pl.Series:
     """Long text that repeats is grouped by Arrow, which is faster than converting every cell."""
-    first = pl.Series(array[:ROWS_WORTH_COMPACTING])
-    if first.dtype != pl.String or len(array) < ROWS_WORTH_COMPACTING or not repeats(first):
+    if len(array) < ROWS_WORTH_COMPACTING or not repeats(pl.Series(array[:ROWS_WORTH_COMPACTING])):
         return pl.Series(array)
     grouped = array.dictionary_encode()
     grouped = grouped.combine_chunks() if hasattr(grouped, "chunks") else grouped

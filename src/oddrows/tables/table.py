@@ -1,16 +1,35 @@
 """A table as the user has it."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
 
+from oddrows.compute.paths import Input
 from oddrows.errors import InputError
 from oddrows.tables.cells import as_text
-from oddrows.tables.wording import listed
+from oddrows.tables.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a table was read from: to protect those files, and to find a cell in one again."""
+
+    inputs: tuple[Input, ...] = ()
+    format: Literal["delimited", "json", "arff", "parquet", "workbook", None] = None
+    """None unless the table is one whole file."""
+    encoding: str = "utf-8"
+    sheet: str = ""
+    separator: str = ","
+    skips_spaces: bool = False
+    has_backslashes: bool = False
+    """Whether quotes are escaped by a backslash, rather than doubled."""
+    fields: Mapping[str, int] = field(default_factory=dict)
+    """Each column's position in a line or sheet, where empty columns count too."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +46,14 @@ class Table:
     """What reading had to guess or mend, as sentences for the user."""
     declared_categories: frozenset[str] = frozenset()
     """The columns that the source itself calls categories, whatever they hold."""
+    typed_numbers: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """For a column of text, a mask of the cells that the source had typed as numbers. These have
+    a decimal point and no grouping, however the other cells are written."""
+    ragged: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    """The rows whose line has more cells than the header, each with the cells left over."""
+    files: pl.Series | None = None
+    """Each row's file, where several make up the table."""
+    origin: Origin = Origin()
 
     def __len__(self) -> int:
         return self.cells.height
@@ -37,6 +64,38 @@ class Table:
     @property
     def columns(self) -> list[str]:
         return self.cells.columns
+
+    def column(self, name: str) -> pl.Series:
+        """A column's cells, unnamed: polars would take a name such as ^price$ for a pattern."""
+        return self.cells.get_column(name).alias("")
+
+    def place(self, row: int) -> str:
+        """``line 12``, ``march.csv, line 12`` or "": where to find a row in its source."""
+        parts = [] if self.files is None else [str(self.files[int(row)])]
+        return ", ".join(parts if self.lines is None else [*parts, f"line {self.lines[row]}"])
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> Self:
+        """The rows at these positions, with all that is known about them."""
+        rows = np.asarray(rows, np.int64)
+        ragged = np.flatnonzero(np.isin(rows, list(self.ragged))) if self.ragged else []
+        return replace(
+            self,
+            cells=self.cells[rows],
+            lines=None if self.lines is None else self.lines[rows],
+            typed_numbers={name: mask[rows] for name, mask in self.typed_numbers.items()},
+            ragged={int(at): self.ragged[int(rows[at])] for at in ragged},
+            files=None if self.files is None else self.files.gather(rows),
+            origin=Origin(self.origin.inputs),
+        )
+
+    def without_ragged(self) -> tuple[Self, np.ndarray]:
+        """The table for work that reports no findings, and the positions of the rows it keeps."""
+        if not self.ragged:
+            return self, np.arange(len(self))
+        kept = np.delete(np.arange(len(self)), list(self.ragged))
+        places = listed(map(self.place, sorted(self.ragged)), 4)
+        note = f"Left out {counted(len(self.ragged))} with more cells than the header: {places}."
+        return replace(self.take(kept), notes=(*self.notes, note)), kept
 
     def positions(self, columns: Iterable[str | int] | str | int) -> list[int]:
         """The position of each column, given by name or by position.
@@ -50,7 +109,7 @@ class Table:
 
     def text(self, column: str | int, rows: Sequence[int] | np.ndarray | None = None) -> list[str]:
         """A column's cells as written, with "" for an empty one."""
-        cells = self.cells.to_series(self.positions([column])[0])
+        cells = self.cells.to_series(self.positions([column])[0]).alias("")
         if rows is not None:
             cells = cells.gather(np.asarray(rows, dtype=np.int64))
         return as_text(cells).fill_null("").to_list()

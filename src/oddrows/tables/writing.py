@@ -11,8 +11,8 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from oddrows.compute.atomic import atomic_path
 from oddrows.errors import InputError
-from oddrows.tables.atomic import atomic_path
 from oddrows.tables.cells import is_text
 
 FORMATS = (".csv", ".jsonl", ".parquet", ".xlsx")
@@ -101,7 +101,9 @@ def _write_csv(
         text = io.BytesIO()
         if number == 0:
             pl.DataFrame([names.to_list()], orient="row").write_csv(text, include_header=False)
-        inert = pl.DataFrame([_inert(cells, for_terminal) for cells in batch])
+        inert = pl.DataFrame(
+            {str(at): _inert(cells.alias(""), for_terminal) for at, cells in enumerate(batch)}
+        )
         inert.write_csv(text, include_header=False)
         file.write(text.getbuffer())
         file.flush()
@@ -120,7 +122,7 @@ def _inert(cells: pl.Series, for_terminal: bool) -> pl.Series:
     if not (is_formula := cells.str.contains(_FORMULA)).any():
         return cells
     is_formula &= ~cells.str.contains(_HARMLESS)
-    return ("'" + cells).zip_with(is_formula.fill_null(False), cells).alias(cells.name)
+    return ("'" + cells).zip_with(is_formula.fill_null(False), cells)
 
 
 def _write_json_lines(file: IO[bytes], batches: Iterable[pl.DataFrame]) -> None:

@@ -6,97 +6,60 @@ the two to agree, which in most files is every one.
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import chain, islice
-from typing import IO, Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice, pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from oddrows.compute.progress import report_progress
 from oddrows.errors import InputError
 from oddrows.tables import limits
-from oddrows.tables.building import join_batches, with_empty_as_null
-from oddrows.tables.formats.chunks import STAGE, lines_of, next_chunk, next_line
-from oddrows.tables.formats.grid import table_under
-from oddrows.tables.formats.layout import HEAD_ROWS, find_layout, is_figure
-from oddrows.tables.table import Table
+from oddrows.tables.building import check_ragged, with_empty_as_null
+from oddrows.tables.cells import MISSING_MARKERS
+from oddrows.tables.formats.chunks import Text, lines_of
+from oddrows.tables.formats.dialect import SEPARATORS, Dialect, Record, find_dialect, unescaped
+from oddrows.tables.formats.grid import tables_under
+from oddrows.tables.formats.layout import HEAD_ROWS, Layout, find_layout, is_figure
+from oddrows.tables.table import Origin, Table
 
-_SEPARATORS = "\t;,|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?[,;]*\n', re.IGNORECASE | re.ASCII)
 _LINES_TO_CLOSE_A_QUOTE = 200
+_MOSTLY = 0.9  # Rows between two stray quotes may be dirty too.
 
 
-@dataclass(frozen=True)
-class _Record:
-    cells: list[str]
-    line: int
-    next_line: int
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    source: str
-    separator: str
-    skips_spaces: bool
-
-    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
-        return csv.reader(
-            lines, delimiter=self.separator, skipinitialspace=self.skips_spaces, strict=strict
-        )
-
-    def records(self, lines: Iterable[str], line: int) -> Iterator[_Record]:
-        """Parse ``lines``, the first of which is number ``line``."""
-        taken: list[str] = []
-
-        def noted() -> Iterator[str]:
-            for text in lines:
-                taken.append(text)
-                yield text
-
-        try:
-            for cells in self.reader(noted()):
-                # A stray quote is harmless within a line, but must not swallow the lines after it.
-                if len(taken) > 1 or (cells and cells[-1].endswith("\n")):
-                    list(self.reader(taken, strict=True))
-                yield _Record(cells, line, line + len(taken))
-                line += len(taken)
-                taken.clear()
-        except csv.Error as error:
-            place = f"{self.source}, line {line}"
-            if len(taken) == 1 and "limit" in str(error):
-                raise limits.cell_too_long(place) from error
-            raise InputError(f"{place}: a quote is opened and never properly closed") from error
-
-
-def read_delimited(text: IO[str], source: str, line_count: int) -> Table:
+def read_delimited(text: Text) -> Iterator[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_LENGTH))
-    chunk, line = next_chunk(text, source), 1
-    separators = _SEPARATORS
+    chunk, line = text.next_chunk(), 1
+    separators = SEPARATORS
     if (stated := _SEPARATOR_LINE.match(chunk)) and stated[1].isascii():
         separators, chunk, line = stated[1], chunk[stated.end() :], 2
-    dialect = _find_dialect(source, chunk, separators)
-    head = _head(dialect, chunk, line)
+    dialect = find_dialect(text.source, chunk, separators)
+    has_backslashes = dialect.shows_backslashes(chunk)
+    head = _head(dialect, unescaped(chunk) if has_backslashes else chunk, line)
     if not head:
-        raise InputError(f"{source} is empty")
-    limits.check_shape(source, 1, max(len(record.cells) for record in head))
+        raise InputError(f"{text.source} is empty")
+    limits.check_shape(text.source, 1, max(len(record.cells) for record in head))
     layout = find_layout([record.cells for record in head], [record.line for record in head])
-    limits.check_shape(source, line_count - 1, len(layout.names))
+    rows = [record.cells for record in head[layout.first_row :]]
+    if _has_row_names(layout, rows, dialect.separator):
+        note = "Every row has one more cell than the header, so the first was read as its name."
+        layout = replace(layout, names=["row_name", *layout.names], notes=(*layout.notes, note))
+    if dialect.separator == " ":
+        layout = replace(layout, notes=("Took spaces to separate the cells.", *layout.notes))
+    text.check_width(len(layout.names))
 
     first = head[layout.first_row - 1].next_line if layout.first_row else line
     if not any(layout.names):
         first = head[layout.first_row].line
     skipped = sum(map(len, islice(lines_of(chunk), first - line)))
-    body = _Body(text, dialect, len(layout.names), first, line_count)
-    cells = join_batches(source, body.batches(chunk[skipped:]))
-    return table_under(layout, cells, np.concatenate(body.lines), source)
+    body = _Body(text, dialect, len(layout.names), rows, first, has_backslashes)
+    return tables_under(layout, body.batches(chunk[skipped:]), text.source)
 
 
-def _head(dialect: _Dialect, chunk: str, line: int) -> list[_Record]:
-    head: list[_Record] = []
+def _head(dialect: Dialect, chunk: str, line: int) -> list[Record]:
+    head: list[Record] = []
     try:
         for record in dialect.records(lines_of(chunk), line):
             if any(map(str.strip, record.cells)):
@@ -109,66 +72,62 @@ def _head(dialect: _Dialect, chunk: str, line: int) -> list[_Record]:
     return head
 
 
-def _find_dialect(source: str, chunk: str, separators: str) -> _Dialect:
-    opening = [line for line in islice(lines_of(chunk), 3 * HEAD_ROWS) if line.strip()]
-    text = "".join(opening)
-    dialects = [
-        _Dialect(source, separator, _has_padded_quotes(text, separator))
-        for separator in separators
-        if separator in text or len(separators) == 1
-    ]
-    if len(dialects) == 1 and (len(separators) == 1 or dialects[0].separator == ","):
-        return dialects[0]
-    fits = [_fit(dialect, opening) for dialect in dialects]
-    return dialects[fits.index(max(fits))] if any(fits) else _Dialect(source, ",", False)
-
-
-def _has_padded_quotes(text: str, separator: str) -> bool:
-    """Whether cells are written as in: "a", "b"."""
-    mark = re.escape(separator)
-    return re.search(rf'{mark} +"[^{mark}"\n]', text) is not None
-
-
-def _fit(dialect: _Dialect, lines: list[str]) -> float:
-    """How much like a table the lines are in this dialect; 0 if they are a single column."""
-    rows: list[list[str]] = []
-    with suppress(csv.Error):
-        rows.extend(islice(dialect.reader(lines), HEAD_ROWS))
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    # Many lines of remarks may come before a short table.
-    ends_regularly = len(rows) >= 3 and len(rows[-1]) == len(rows[-2]) == len(rows[-3]) > 1
-    if not widths or (2 * widths.total() < len(rows) and not ends_regularly):
-        return 0
-    width, regular = widths.most_common(1)[0]
-    first = next(row for row in rows if len(row) == width)
-    has_names = not any(cell[:1].isdigit() or is_figure(cell) or '"' in cell for cell in first)
-    return (regular + widths.total()) / len(rows) + has_names / 2 + (1 - 1 / width) / 2
+def _has_row_names(layout: Layout, rows: list[list[str]], separator: str) -> bool:
+    """Whether each row starts with a name that the header leaves out, as R writes them."""
+    width = len(layout.names) + 1
+    full = [row for row in rows if len(row) == width]
+    if not all(layout.names) or len(full) < max(2, len(rows) - 1):
+        return False
+    columns = list(zip(*full, strict=True))
+    if len(set(columns[0])) < len(full) or not any(map(str.strip, columns[-1])):
+        return False
+    # A comma in every row may as well belong to a cell: 1,50 or "Smith, John".
+    return separator != "," or not any(
+        (all(map(is_figure, left)) and all(map(str.isdigit, right)))
+        or all(cell.startswith(" ") for cell in right)
+        for left, right in pairwise(columns)
+    )
 
 
 @dataclass
 class _Body:
     """The rows under the header."""
 
-    text: IO[str]
-    dialect: _Dialect
+    text: Text
+    dialect: Dialect
     width: int
+    first_rows: list[list[str]]
     line: int
-    line_count: int
-    lines: list[np.ndarray] = field(default_factory=list)
+    has_backslashes: bool
+    ragged: list[Record] = field(default_factory=list)
 
-    def batches(self, chunk: str) -> Iterator[pl.DataFrame]:
-        while chunk := chunk or next_chunk(self.text, self.dialect.source):
+    def batches(self, chunk: str) -> Iterator[Table]:
+        while chunk := chunk or self.text.next_chunk():
+            self.has_backslashes = self.has_backslashes or self.dialect.shows_backslashes(chunk)
+            chunk = self._standard(chunk)
             batch = self._read_regular(chunk)
             if batch is None and (closing := self._lines_to_close_quote(chunk)):
                 batch = self._read_regular(chunk := chunk + closing)
-            yield self._read_any(chunk) if batch is None else batch
-            report_progress(STAGE, self.line, self.line_count)
+            origin = Origin(
+                format="delimited",
+                separator=self.dialect.separator,
+                skips_spaces=self.dialect.skips_spaces,
+                has_backslashes=self.has_backslashes,
+            )
+            yield replace(self._read_any(chunk) if batch is None else batch, origin=origin)
+            self.text.report(self.line)
             chunk = ""
+
+    def _standard(self, text: str) -> str:
+        return unescaped(text) if self.has_backslashes else text
+
+    def _next_line(self) -> str:
+        return self._standard(self.text.next_line())
 
     def _lines_to_close_quote(self, chunk: str) -> str:
         quotes, lines = chunk.count('"'), list[str]()
         while quotes % 2 and len(lines) < _LINES_TO_CLOSE_A_QUOTE:
-            lines.append(next_line(self.text, self.dialect.source))
+            lines.append(self._next_line())
             quotes += lines[-1].count('"')
         return "".join(lines)
 
@@ -176,12 +135,14 @@ class _Body:
     def _schema(self) -> dict[str, Any]:
         return dict.fromkeys(map(str, range(self.width)), pl.String)
 
-    def _read_regular(self, chunk: str) -> pl.DataFrame | None:
+    def _read_regular(self, chunk: str) -> Table | None:
         separator, has_quotes = self.dialect.separator, '"' in chunk
         # polars takes the width from the first line, so that has to be a full one.
         data = f"{separator.join(self._schema)}\n{chunk}".encode()
         octets = np.frombuffer(data, np.uint8)
-        if self.dialect.skips_spaces or (has_quotes and not _is_well_quoted(octets, separator)):
+        if self.dialect.skips_spaces and (f"{separator} ".encode() in data or b"\n " in data):
+            return None
+        if has_quotes and not _is_well_quoted(octets, separator):
             return None
         try:
             batch = pl.read_csv(
@@ -195,38 +156,70 @@ class _Body:
         line_count = int(np.count_nonzero(octets == ord("\n"))) - 1
         starts = np.arange(self.line, self.line + batch.height, dtype=np.uint32)
         if batch.height != line_count:
-            breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-            ends = batch.select(breaks.cum_sum()).to_series().to_numpy()
-            if not len(ends) or batch.height + ends[-1] != line_count:
-                return None
-            starts[1:] += ends[:-1].astype(np.uint32)
-        self.lines.append(starts)
-        self.line += line_count
-        return with_empty_as_null(batch) if has_quotes else batch
-
-    def _read_any(self, chunk: str) -> pl.DataFrame:
-        end = self.line + chunk.count("\n")
-        rest = iter(lambda: next_line(self.text, self.dialect.source), "")
-        rows, starts = [], []
-        for record in self.dialect.records(chain(lines_of(chunk), rest), self.line):
-            if record.cells:
-                rows.append(self._fitted(record))
-                starts.append(record.line)
-            self.line = record.next_line
-            if self.line >= end:
-                break
-        self.lines.append(np.array(starts, np.uint32))
-        batch = pl.DataFrame(list(zip(*rows, strict=True)), self._schema, orient="col")
-        return with_empty_as_null(batch)
-
-    def _fitted(self, record: _Record) -> list[str]:
-        cells = record.cells
-        if any(map(str.strip, cells[self.width :])):
-            raise InputError(
-                f"{self.dialect.source}, line {record.line}: {len(cells):,} cells under a header "
-                f"of {self.width:,}; a cell that contains {self.dialect.separator!r} needs quotes"
+            breaks, marks = (
+                batch.select(pl.sum_horizontal(pl.all().str.count_matches(mark, literal=True)))
+                .to_series()
+                .to_numpy()
+                for mark in ("\n", separator)
             )
-        return cells[: self.width] + [""] * (self.width - len(cells))
+            may_hide_rows = (breaks > 0) & (marks >= _MOSTLY * breaks * (self.width - 1))
+            if batch.height + breaks.sum() != line_count or may_hide_rows.any():
+                return None
+            starts[1:] += np.cumsum(breaks[:-1], dtype=np.uint32)
+        self.line += line_count
+        return Table(pl.DataFrame(map(with_empty_as_null, batch)) if has_quotes else batch, starts)
+
+    def _read_any(self, chunk: str) -> Table:
+        end = self.line + chunk.count("\n")
+        lines = chain(lines_of(chunk), iter(self._next_line, ""))
+        rows: list[list[str]] = []
+        starts, ragged, notes = [], {}, []
+        for record in self.dialect.records(lines, self.line, self._are_rows):
+            if cells := record.cells:
+                if len(cells) > self.width and any(map(str.strip, cells[self.width :])):
+                    ragged[len(rows)] = tuple(cells[self.width :])
+                    self._count_ragged(record)
+                rows.append(cells[: self.width] + [""] * (self.width - len(cells)))
+                starts.append(record.line)
+            if record.has_stray_quote:
+                notes.append(
+                    f"Kept the quote on line {record.line} as a character: it would have made one "
+                    "cell of the lines after it, which look like rows."
+                )
+            self.line = record.next_line
+            if self.line >= end and record.is_last:
+                break
+        batch = pl.DataFrame(list(zip(*rows, strict=True)), self._schema, orient="col")
+        frame = pl.DataFrame(map(with_empty_as_null, batch))
+        return Table(frame, np.array(starts, np.uint32), notes=tuple(notes), ragged=ragged)
+
+    def _count_ragged(self, record: Record) -> None:
+        self.ragged.append(record)
+        first = self.ragged[0]
+        check_ragged(
+            len(self.ragged),
+            self.text.line_count,
+            f"{self.text.source}, line {first.line}",
+            f"{len(first.cells):,} cells under a header of {self.width:,}; "
+            f"a cell that contains {self.dialect.separator!r} needs quotes",
+        )
+
+    def _are_rows(self, lines: list[list[str]]) -> bool:
+        """Whether each line has a row's cells, with figures where the first rows have them."""
+        rows = [row for row in lines if len(row) == self.width]
+        if self.width == 1 or len(rows) < max(2, _MOSTLY * sum(map(any, lines))):
+            return False
+        known = zip(*(row for row in self.first_rows if len(row) == self.width), strict=True)
+        figures = [at for at, cells in enumerate(known) if _share_of_figures(cells) >= _MOSTLY]
+        # An address of two lines has a comma or two by chance; it takes more to be sure.
+        signs = (len(rows) - 1) * (self.width - 1 + len(figures))
+        found = [row[at] for row in rows for at in figures]
+        return signs >= (4 if figures else 6) and (not found or _share_of_figures(found) >= _MOSTLY)
+
+
+def _share_of_figures(cells: tuple[str, ...] | list[str]) -> float:
+    filled = [cell.strip() for cell in cells if cell.strip() not in MISSING_MARKERS]
+    return sum(map(is_figure, filled)) / max(len(filled), 1)
 
 
 def _is_well_quoted(octets: np.ndarray, separator: str) -> bool:

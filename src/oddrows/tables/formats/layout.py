@@ -37,6 +37,10 @@ def find_layout(rows: Sequence[Sequence[str]], lines: Sequence[int]) -> Layout:
     """Find the header among ``rows``, which are not blank and start on ``lines``."""
     cells = [[cell.strip() for cell in row[:_MOST_COLUMNS]] for row in rows]
     at = _first_full_row(cells)
+    for upper in range(max(at - 1, 0), min(at + 1, len(cells) - 2)):
+        if names := _names_of_two_rows(rows, cells, lines, upper):
+            note = f"Took lines {lines[upper]} and {lines[upper + 1]} together as the header."
+            return Layout(names, upper + 2, (note,))
     while at + 1 < len(cells) and _is_above_header(cells, lines, at):
         at += 1
     if _Row(cells, at).is_data():
@@ -64,6 +68,44 @@ def _first_full_row(cells: list[list[str]]) -> int:
         if 2 * names > usual and not row[0].startswith("```"):
             return at
     return 0
+
+
+def _names_of_two_rows(
+    rows: Sequence[Sequence[str]], cells: list[list[str]], lines: Sequence[int], at: int
+) -> list[str] | None:
+    """Names from groups above and their members below, where neither row names every column.
+
+    Survey tools write a question above its choices, and pandas a column above its statistics.
+    """
+    pairs = [
+        (header_name(above), header_name(below))
+        for above, below in zip_longest(rows[at], rows[at + 1], fillvalue="")
+    ]
+    pairs = (
+        pairs[: len(rows[at])] if not any(below for _, below in pairs[len(rows[at]) :]) else pairs
+    )
+    names, group, members = [], "", 0
+    for position, (above, below) in enumerate(pairs):
+        is_member = bool(group and below and above in ("", group) and pairs[position - 1][1])
+        group, members = group if is_member else above, members + is_member
+        names.append(f"{group} {below}".strip())
+    lower = [below for above, below in pairs if above or below]
+    filled = [name for name in names if name]
+    if (
+        not members
+        or lines[at + 1] > lines[at] + 1
+        or len({above for above, _ in pairs} - {""}) < 2
+        or (all(lower) and len(set(lower)) == len(lower))
+        or len(set(filled)) < len(filled)
+        or not _Row(cells, at + 1).is_subheader()
+    ):
+        return None
+    # "Response" under each single question adds nothing.
+    uses = Counter(names[position].removesuffix(below) for position, (_, below) in enumerate(pairs))
+    return [
+        above if above and uses[name.removesuffix(below)] == 1 else name
+        for name, (above, below) in zip(names, pairs, strict=True)
+    ]
 
 
 def _is_above_header(cells: list[list[str]], lines: Sequence[int], at: int) -> bool:
@@ -117,6 +159,15 @@ class _Row:
             return False
         repeating = sum(3 * len(below) < below.total() for _, below in self._below)
         return bool(self.over_figures) or repeating >= 2
+
+    def is_subheader(self) -> bool:
+        """Words only, which in two columns or more are unlike the cells below them."""
+        if any(map(is_figure, self.cells[self.at])):
+            return False
+        unlike = sum(
+            not below[cell] and 3 * len(below) < below.total() for cell, below in self._below
+        )
+        return max(unlike, len(self.over_figures)) >= 2
 
     def is_units(self, strictly: bool = False) -> bool:
         """Short words above the figures. One could be a dirty cell, which has to stay."""

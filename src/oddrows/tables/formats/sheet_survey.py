@@ -1,85 +1,124 @@
 """What an xlsx file's XML tells before its cells are loaded.
 
-calamine allocates the whole rectangle between a sheet's outermost cells, and reads an error such
-as #DIV/0! as an empty cell. This finds the rectangle and the errors first.
+calamine allocates the whole rectangle between a sheet's outermost cells, and gives each cell its
+own copy of a shared text, so a small file could fill the memory. This measures both first.
 """
 
 import io
 import re
 import zipfile
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from xml.etree import ElementTree
+
+import polars as pl
 
 from oddrows.errors import InputError
 from oddrows.tables import limits
 
 _BLOCK_BYTES = 2**22
 # A cell that closes itself has a format and no value.
-_REFERENCE = rb"""\sr=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>"""
-_SHARED = re.compile(rb'\st="s"[^<>]*><(?:\w+:)?v>(\d+)<')
-_ERROR = re.compile(
-    rb'\sr="([A-Z]+)(\d+)"[^<>]*\st="e"[^<>]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>([^<]*)'
-)
+_REFERENCE = r"""\sr\s*=\s*["']{}["'](?:[^<>]*[^<>/])?>"""
+_SHARED = re.compile(rb"""\st=["']s["'][^<>]*><(?:\w+:)?v>(\d+)<""")
 
 
 @dataclass
 class Survey:
-    """One sheet's extent, and its errors by row and column from 0."""
+    """One sheet's extent, from A1 to the furthest filled row and column."""
 
     rows: int = 0
     columns: int = 0
-    errors: dict[tuple[int, int], str] = field(default_factory=dict)
+    has_merged_cells: bool = False
 
 
 class Archive:
     """An xlsx file whose unpacked size is within the limit."""
 
     def __init__(self, data: bytes, source: str) -> None:
-        self._zip, self._source = zipfile.ZipFile(io.BytesIO(data)), source
-        if "xl/workbook.xml" not in self._zip.namelist():
+        self.zip, self._source = zipfile.ZipFile(io.BytesIO(data)), source
+        if "xl/workbook.xml" not in self.zip.namelist():
             raise InputError(
                 f"{source} is a zip archive, but no xlsx workbook: unpack it, or save it as xlsx"
             )
-        limits.check_unpacked_size(source, sum(part.file_size for part in self._zip.infolist()))
-        links = ElementTree.fromstring(self._zip.read("xl/_rels/workbook.xml.rels"))
+        limits.check_unpacked_size(source, sum(part.file_size for part in self.zip.infolist()))
+        links = ElementTree.fromstring(self.zip.read("xl/_rels/workbook.xml.rels"))
         targets = {link.get("Id"): link.get("Target", "") for link in links}
-        self._parts = {
+        self.parts = {
             sheet.get("name"): "xl/" + targets[link].removeprefix("/").removeprefix("xl/")
-            for sheet in ElementTree.fromstring(self._zip.read("xl/workbook.xml")).findall(
+            for sheet in ElementTree.fromstring(self.zip.read("xl/workbook.xml")).findall(
                 ".//{*}sheet"
             )
             for attribute, link in sheet.items()
             if attribute.endswith("}id")
         }
 
-    def size(self, sheet: str) -> int:
-        return self._zip.getinfo(self._parts[sheet]).file_size
+    def filled_cells(self, sheet: str) -> int:
+        ends = r"</(?:\w+:)?(?:v|is)>"
+        return sum(_text(block).str.count_matches(ends).item() for block in self._blocks(sheet))
 
     def survey(self, sheet: str) -> Survey:
-        survey, rest = Survey(), b""
+        survey = Survey()
         shared, copied = self._shared_sizes(), 0
-        # Each cell gets its own copy of a shared text, once in calamine and once in Python.
-        may_swell = max(shared) * self.size(sheet) / 10 > limits.MAX_UNPACKED_BYTES
-        with self._zip.open(self._parts[sheet]) as part:
-            while block := part.read(_BLOCK_BYTES):
-                block, rest = rest + block, block[-4096:]
-                if found := re.findall(_REFERENCE, block):
-                    letters, numbers = map(set, zip(*found, strict=True))
-                    survey.rows = max(survey.rows, *map(int, numbers))
-                    survey.columns = max(survey.columns, *map(_column_number, letters))
-                if b't="e"' in block:
-                    for column, row, error in _ERROR.findall(block):
-                        survey.errors[int(row) - 1, _column_number(column) - 1] = error.decode()
-                if may_swell:
-                    copied += sum(shared[int(index)] for index in _SHARED.findall(block))
-                    limits.check_unpacked_size(self._source, 2 * copied)
+        size = self.zip.getinfo(self.parts[sheet]).file_size
+        may_swell = max(shared) * size / 10 > limits.MAX_UNPACKED_BYTES
+        for block in self._blocks(sheet):
+            survey.has_merged_cells |= b"mergeCell" in block
+            _extend(survey, _text(block))
+            if may_swell:
+                copied += sum(shared[int(index)] for index in _SHARED.findall(block))
+                limits.check_unpacked_size(self._source, 2 * copied)
         return survey
 
+    def _blocks(self, sheet: str) -> Iterator[bytes]:
+        """The sheet's XML, cut only between cells."""
+        rest = b""
+        with self.zip.open(self.parts[sheet]) as part:
+            while block := part.read(_BLOCK_BYTES):
+                block = rest + block
+                end = block.rfind(b"c>") + 2 if b"c>" in block else block.rfind(b">") + 1
+                yield block[:end]
+                rest = block[end:]
+        yield rest
+
     def _shared_sizes(self) -> list[int]:
-        names = [name for name in self._zip.namelist() if name.lower() == "xl/sharedstrings.xml"]
-        texts = self._zip.read(names[0]) if names else b""
+        names = [name for name in self.zip.namelist() if name.lower() == "xl/sharedstrings.xml"]
+        texts = self.zip.read(names[0]) if names else b""
         return [len(text) for text in re.split(rb"</(?:\w+:)?si>", texts)]
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
+def _text(block: bytes) -> pl.Series:
+    return pl.Series([block.decode("latin-1")])
+
+
+def _extend(survey: Survey, xml: pl.Series) -> None:
+    """Listing every cell is slow, so only those are listed that lie beyond the extent so far."""
+    last_rows = re.findall(r'r="[A-Z]+(\d+)"[^<>/]*>', xml.str.slice(-2000).item())
+    survey.rows = max([survey.rows, *map(int, last_rows)])
+    for is_sample in (True, False):
+        further = rf"(?i:{_after(column_letters(survey.columns), 'A', 'Z')})\d+"
+        lower = rf"[A-Za-z]+0*(?:{_after(str(survey.rows), '0', '9')})"
+        piece = xml.str.slice(0, 2**16) if is_sample else xml
+        tags = piece.str.extract_all(_REFERENCE.format(f"(?:{further}|{lower})")).item()
+        for letters, number in re.findall(r"""r\s*=\s*["']([A-Za-z]+)(\d+)""", "".join(tags)):
+            survey.rows = max(survey.rows, int(number))
+            survey.columns = max(survey.columns, column_number(letters))
+
+
+def _after(numeral: str, lowest: str, highest: str) -> str:
+    """A pattern for the numerals greater than this one: longer, or larger at some place."""
+    any_digit = f"[{lowest}-{highest}]"
+    larger = [
+        f"{numeral[:at]}[{chr(ord(digit) + 1)}-{highest}]{any_digit}{{{len(numeral) - at - 1}}}"
+        for at, digit in enumerate(numeral)
+        if digit < highest
+    ]
+    return "|".join([f"{any_digit}{{{len(numeral) + 1},}}", *larger])
+
+
+def column_number(letters: str) -> int:
+    """1 for A."""
+    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
+
+
+def column_letters(number: int) -> str:
+    return column_letters((number - 1) // 26) + chr(65 + (number - 1) % 26) if number else ""
