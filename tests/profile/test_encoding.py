@@ -114,7 +114,7 @@ def test_a_dirty_cell_far_down_a_long_file(read):
 
 
 def test_numbers_with_too_much_text_are_not_dropped_silently():
-    cells = [f"word{n}" if n % 3 == 0 else n + 0.5 for n in range(60)]
+    cells = [f"word{n}" if n % 9 < 4 else n + 0.5 for n in range(60)]
     assert "--type COL=number" in encode(table_of(x=cells, y=["a", "b"] * 30)).notes[0]
 
 

@@ -58,7 +58,13 @@ def scan(
     runner = Runner(n_jobs, executor, None if resume is None else Path(resume))
     cells = as_table(table)
     encoded = encode(
-        cells, ignore=ignore, types=types, id_column=id_column, entity=entity, time=time
+        cells,
+        ignore=ignore,
+        types=types,
+        id_column=id_column,
+        entity=entity,
+        time=time,
+        needs_typed=False,
     )
     return scan_encoded(cells, encoded, false_alarm, accepted, runner, like=table)
 

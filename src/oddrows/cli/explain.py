@@ -21,7 +21,7 @@ def command(file: str, row: int, false_alarm: float, options: TableOptions) -> N
 
     table = options.read(file)
     check_row(row, len(table), first_row=1)
-    encoded = encode(table, **options.typing)
+    encoded = encode(table, needs_typed=False, **options.typing)
     describe_input(table, encoded)
     explanation = scan_encoded(table, encoded, false_alarm, [], Runner()).explain(row - 1)
     show_lines(explanation._lines(first_row=1, width=text_width()))

@@ -40,7 +40,7 @@ def command(
     accepted = wanted.prepare([file], save)
     table = options.read(file)
     check_format(wanted.out, len(table))
-    encoded = encode(table, **options.typing)
+    encoded = encode(table, needs_typed=False, **options.typing)
     describe_input(table, encoded)
     result = scan_encoded(table, encoded, false_alarm, accepted, runner)
     if (wanted.out or wanted.report) and result.model.ranking.note:

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from oddrows.profile.dates import SECONDS_PER_DAY
+from oddrows.profile.durations import write_duration
 from oddrows.profile.notation import notation_of, write_like
-from oddrows.profile.schema import Column
+from oddrows.profile.schema import DURATIONS, Column
 
 __all__ = ["format_apart", "format_value", "notation_of", "write_like"]
 
@@ -43,6 +44,9 @@ def _format(column: Column, value: float, digits: int) -> str:
         return ""
     if column.kind == "date":
         return _date(value, min(max(digits - _DIGITS, 0), 6))
+    if column.style in DURATIONS:
+        text = write_duration(value, decimals=min(max(digits - _DIGITS, 0), 9))
+        return text.rstrip("0").rstrip(".") if "." in text else text
     sign = "-" if value < 0 else ""
     return f"{sign}{column.prefix}{_number(abs(value), digits)}{column.suffix}"
 

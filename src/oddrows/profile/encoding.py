@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from oddrows.compute.threads import map_columns
 from oddrows.errors import InputError
@@ -33,11 +34,13 @@ def encode(
     keep_all: bool = False,
     entity: str | int | None = None,
     time: str | int | None = None,
+    needs_typed: bool = True,
 ) -> Encoded:
     """Guess each column's kind, and leave out those that say nothing about a row.
 
     ``types`` overrides guesses, with the names in ``kinds.TYPE_NAMES``. Under ``keep_all``,
     identifiers, free text and constants stay. ``entity`` and ``time`` override those roles.
+    Unless ``needs_typed``, a table of nothing but such columns is no error.
     """
     names = table.columns
     asked = checked_types(table, types)
@@ -62,7 +65,8 @@ def encode(
     excluded |= {name: guess.left_out for name, guess in guesses.items() if guess.left_out}
     left_out = {name: excluded[name] for name in names if name in excluded}
     kept = [(guess.column, guess) for guess in guesses.values() if guess.column]
-    if not kept:
+    is_all_ignored = all(reason == "ignored" for reason in map(left_out.get, names))
+    if not kept and (needs_typed or is_all_ignored):
         reasons = listed(f"{name} ({reason})" for name, reason in left_out.items())
         raise InputError(
             f"{table.source} has no column left to analyse: {reasons}; "
@@ -97,7 +101,7 @@ def _guess_all(
     table: Table, names: list[str], asked: dict[str, str], keep_all: bool
 ) -> dict[str, Guess]:
     def guess(name: str, style: Style = "") -> Guess:
-        guesser = Guesser(table.cells[name], keep_all, style)
+        guesser = Guesser(name, table.cells.get_column(name).alias(""), None, keep_all, style)
         if asked.get(name) == _TIME:
             return guesser.time()
         if name in asked:
@@ -114,7 +118,23 @@ def _guess_all(
                 guesses[name] = guess(name, styles[0])
             elif found.spelling.is_open:
                 raise doubt_error(table, found.column, found.spelling)
-    return guesses
+    return guesses | _related_counters(guesses)
+
+
+def _related_counters(guesses: Mapping[str, Guess]) -> dict[str, Guess]:
+    """Running numbers that rise together are points on a line, where one may be off it."""
+    counters = {name: guess.as_numbers for name, guess in guesses.items() if guess.as_numbers}
+    if len(counters) < 2:
+        return {}
+    ranks = pl.DataFrame([guess.values for guess in counters.values()], nan_to_null=True)
+    ranks = ranks.drop_nulls().select(pl.all().rank())
+    if len(ranks) < 8:
+        return {}
+    with np.errstate(all="ignore"):
+        correlations = np.abs(np.corrcoef(ranks.to_numpy().T))
+    # In perfect step, they are two numberings of the rows.
+    related = ((correlations > 0.9) & (correlations < 1 - 1e-12)).any(axis=1)
+    return {name: counters[name] for name in np.array(list(counters), object)[related]}
 
 
 def encode_like(table: Table, schema: Schema) -> Encoded:
@@ -122,10 +142,11 @@ def encode_like(table: Table, schema: Schema) -> Encoded:
     positions = _match_columns(table, [column.name for column in schema.columns])
 
     def read(pair: tuple[Column, int]) -> tuple[np.ndarray, np.ndarray]:
-        column, cells = pair[0], table.cells.to_series(pair[1])
+        column, name = pair[0], table.columns[pair[1]]
+        cells = table.cells.get_column(name).alias("")
         if column.kind == "category":
             return read_categories(distinct(cells), column.labels), np.empty(0, np.int64)
-        measures = read_measures(cells, column)
+        measures = read_measures(cells, column, typed=None)
         return measures.values, measures.unreadable
 
     pairs = list(zip(schema.columns, positions, strict=True))

@@ -8,9 +8,12 @@ import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
-from oddrows.profile import dates, numbers
+from oddrows.profile import dates, names, numbers
 from oddrows.profile.categories import fit_categories
+from oddrows.profile.decimal_marks import find_decimal_mark
+from oddrows.profile.durations import find_duration_style
 from oddrows.profile.kinds import KIND_OF_TYPE, STYLES
+from oddrows.profile.leftovers import Leftovers
 from oddrows.profile.measures import Measures, is_native_date, read_measures
 from oddrows.profile.schema import Column, Style
 from oddrows.profile.spelling import Spelling
@@ -18,11 +21,10 @@ from oddrows.profile.whole_numbers import epoch_style, role_of
 from oddrows.tables.cells import Texts, as_text, distinct, is_text, texts_of
 from oddrows.tables.wording import shortened
 
-READABLE_SHARE = 0.9
-"""Of a number or date column's cells. Down to the next share if the others hardly repeat."""
-READABLE_SHARE_WITH_TYPOS = 0.75
+READABLE_SHARE = 0.6
+"""Of a number or date column's filled cells: a third may be dirty, and chance adds to that."""
 
-_PAST_A_LIMIT = r"^\s*[<>≤≥]=? ?\d"  # As a laboratory reports what it cannot measure.
+_E_CODE = r"^\d{1,3}E\d{1,2}$"
 
 IDENTIFIER, FREE_TEXT, CONSTANT, EMPTY = "identifier", "free text", "constant", "empty"
 
@@ -38,6 +40,10 @@ class Guess:
     spelling: Spelling = field(default_factory=lambda: Spelling(""))
     is_partly_numbers: bool = False
     """It has too much other text to be read as numbers, which the user may not expect."""
+    leftovers: Leftovers | None = None
+    """The cells that are not written as most are."""
+    as_numbers: "Guess | None" = None
+    """Of running numbers, left out as an identifier, that may yet be measurements."""
 
 
 def _is_whole(values: np.ndarray) -> bool:
@@ -48,14 +54,17 @@ def _is_whole(values: np.ndarray) -> bool:
 class Guesser:
     """Types one column."""
 
+    name: str
     cells: pl.Series
+    typed: np.ndarray | None = None
+    """Which cells of text their source held as numbers."""
     keep: bool = False
     """Keep an identifier, free text or a constant."""
     style: Style = ""
     """The style to assume, where the user or the other columns have settled it."""
 
     def guess(self) -> Guess:
-        guess = self._dates_if_any() or self._numbers_if_any()
+        guess = self._dates_if_any() or self._durations_if_any() or self._numbers_if_any()
         if guess is None:
             return self.categories()
         if guess.column and guess.column.kind != "category" and self._is_constant(guess):
@@ -69,11 +78,14 @@ class Guesser:
         told = replace(self, keep=True, style=style)
         if kind == "category":
             return told.categories()
-        guess, measures = told._dates() if kind == "date" else told._numbers()
+        if kind == "date":
+            guess, measures = told._dates()
+        else:
+            guess, measures = told._durations() or told._numbers()
         if len(measures.unreadable) and not measures.readable:
             example = shortened(str(self.cells[int(measures.unreadable[0])]))
             raise InputError(
-                f"column {self.cells.name!r} cannot be a {kind}: "
+                f"column {self.name!r} cannot be a {kind}: "
                 f"none of its cells, such as {example!r}, is one"
             )
         return guess
@@ -92,7 +104,7 @@ class Guesser:
         labels, codes = fit_categories(self._found if is_grouped else distinct(self.cells))
         if len(labels) == 1 and not self.keep:
             return Guess(left_out=CONSTANT if labels[0] else EMPTY)
-        return Guess(Column(self.cells.name, "category", labels), codes)
+        return Guess(Column(self.name, "category", labels), codes)
 
     @cached_property
     def _found(self) -> Texts:
@@ -100,7 +112,12 @@ class Guesser:
 
     @property
     def _is_text(self) -> bool:
-        return is_text(self.cells)
+        return is_text(self.cells) or self.cells.dtype == pl.Time
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether the sampled cells are all bare numbers, which spares looking for other forms."""
+        return not self._found.sample.texts.cast(pl.Float64, strict=False).has_nulls()
 
     def _is_constant(self, guess: Guess) -> bool:
         return not self.keep and bool(guess.values.min() == guess.values.max())
@@ -114,6 +131,10 @@ class Guesser:
         texts = found.texts.filter(found.present)
         different = texts.hash().n_unique()
         if not (2 * different > rows >= 20 or different == rows >= 5):
+            return ""
+        # Typos swell the number of values. The commonest may be a mere placeholder among ids.
+        counts = found.counts[found.present]
+        if 2.5 * (counts.sum(where=counts >= 3) - counts.max()) >= rows - counts.max() > 0:
             return ""
         spaces = texts.str.count_matches(" ", literal=True).to_numpy()
         return (
@@ -142,10 +163,19 @@ class Guesser:
         spelling = Spelling(self.style if KIND_OF_TYPE.get(self.style) == "date" else "")
         if self._is_text and not spelling.style:
             spelling = dates.find_date_order(self._found)
-        column = Column(self.cells.name, "date", style=spelling.style, has_fractions=True)
+        column = Column(self.name, "date", style=spelling.style, has_fractions=True)
         if self._is_text:
             column = replace(column, first_year=dates.find_century(self._found, column))
         return self._measured(column, spelling)
+
+    def _durations_if_any(self) -> Guess | None:
+        read = self._durations()
+        return read[0] if read and self._is_mostly_readable(read[1]) else None
+
+    def _durations(self) -> tuple[Guess, Measures] | None:
+        if not self._is_text or self._is_plain or not (style := find_duration_style(self._found)):
+            return None
+        return self._measured(Column(self.name, "number", style=style), Spelling(""))
 
     def _numbers_if_any(self) -> Guess | None:
         if self._is_text:
@@ -161,26 +191,48 @@ class Guesser:
             _is_whole(guess.values[:100]) and _is_whole(guess.values)
         ):
             return guess
+        if self._is_text and guess.leftovers and guess.leftovers.are_codes:
+            return None
         return self._whole_numbers(guess)
 
     def _whole_numbers(self, guess: Guess) -> Guess | None:
         """The guess if these are quantities; None if they are categories."""
         different, counts = np.unique(guess.values[~np.isnan(guess.values)], return_counts=True)
-        if style := epoch_style(self.cells.name, different):
-            column = Column(self.cells.name, "date", style=style)
+        if guess.column and numbers.has_known_unit(guess.column):
+            is_list = len(different) <= 2 and counts.min() > 1 and not len(guess.unreadable)
+            return None if is_list else guess
+        if guess.column and (style := epoch_style(self.name, different)):
+            column = Column(self.name, "date", style=style, markers=guess.column.markers)
             return replace(guess, column=column, values=guess.values / dates.TICKS_PER_DAY[style])
         # Past 2**53 neighbours merge, and what is written out in full there is no measurement.
         if abs(different[len(different) // 2]) > 2**53 and not self.cells.dtype.is_float():
             return None if not self._is_text or self._share(r"^\d+$") > 0.5 else guess
-        role = role_of(self.cells.name, different, counts)
+        role = role_of(self.name, different, counts)
         if role == "identifier":
-            return guess if self.keep else Guess(left_out=IDENTIFIER)
+            is_named = names.mentions(self.name, names.CODE | names.ROW) or self.name.endswith("id")
+            doubt = None if is_named else guess
+            return guess if self.keep else Guess(left_out=IDENTIFIER, as_numbers=doubt)
         return None if role == "code" else guess
 
     def _is_written_as_codes(self) -> bool:
-        """Nobody pads a quantity to 01234, or writes +4412345678 for one."""
-        padded = self._share(r"^(?:0\d+|\+\d[\d ]{8,})$")
-        return padded * self._found.rows(self._found.present) > 1.5 and padded > 0.01
+        """Nobody pads a quantity to 01234, or writes +4412345678 or 5E1 for one."""
+        found = self._found
+        if found.sample.texts.str.contains("E", literal=True).any() and self._share(_E_CODE) > 0.5:
+            return True
+        is_padded = found.texts.str.contains(r"^(?:0[0-9]+|\+[0-9][0-9 ]{8,})$")
+        padded = found.rows(is_padded.to_numpy())
+        if padded < 2 or padded <= 0.01 * found.rows(found.present):
+            return False
+        # Padding makes codes equally long, and hardly two 043 for 403 are alike.
+        lengths = found.texts.str.len_bytes().to_numpy()
+        is_usual = lengths == np.bincount(lengths, found.counts * found.present).argmax()
+        starts = found.texts.filter(is_usual & found.present).str.head(1).unique()
+        is_even = found.rows(is_usual & found.present) >= 0.9 * found.rows(found.present)
+        return (
+            (is_even and "1" in starts)
+            or padded > 0.05 * found.rows(found.present)
+            or padded >= 2 * is_padded.sum()
+        )
 
     def _share(self, pattern: str) -> float:
         found = self._found
@@ -188,24 +240,32 @@ class Guesser:
 
     def _numbers(self) -> tuple[Guess, Measures]:
         spelling = Spelling(self.style if KIND_OF_TYPE.get(self.style) == "number" else "")
-        unit = numbers.find_unit(self._found) if self._is_text else ("", "")
-        if self._is_text and not spelling.style:
-            spelling = numbers.find_decimal_mark(self._found, unit)
+        unit = numbers.find_unit(self._found) if self._is_text and not self._is_plain else ("", "")
+        if self._is_text and (self.typed is not None or not spelling.style):
+            written = (
+                self._found if self.typed is None else texts_of(self.cells.filter(~self.typed))
+            )
+            if not written.present.any():
+                spelling = Spelling("")
+            elif not spelling.style:
+                spelling = find_decimal_mark(written, unit)
         # The point is the default, so that text and native numbers give the same column.
         style: Style = "decimal-comma" if spelling.style == "decimal-comma" else ""
-        return self._measured(Column(self.cells.name, "number", (), style, *unit), spelling)
+        return self._measured(Column(self.name, "number", (), style, *unit), spelling)
 
     def _measured(self, column: Column, spelling: Spelling) -> tuple[Guess, Measures]:
-        measures = read_measures(self.cells, column, self._found if self._is_text else None)
-        return Guess(column, measures.values, measures.unreadable, spelling=spelling), measures
+        found = self._found if self._is_text else None
+        measures = read_measures(self.cells, column, found, self.typed)
+        leftovers = None
+        if len(measures.unreadable):
+            filled = measures.readable + len(measures.unreadable)
+            leftovers = Leftovers(distinct(as_text(self.cells.gather(measures.unreadable))), filled)
+            if (explained := leftovers.explained(column)) != column:
+                again = read_measures(self.cells, explained, found, self.typed)
+                column, measures = (explained, again) if again.readable else (column, measures)
+        values, unreadable = measures.values, measures.unreadable
+        return Guess(column, values, unreadable, spelling=spelling, leftovers=leftovers), measures
 
     def _is_mostly_readable(self, measures: Measures) -> bool:
-        readable, others = measures.readable, len(measures.unreadable)
-        if not readable or readable < READABLE_SHARE_WITH_TYPOS * (readable + others):
-            return False
-        if readable >= READABLE_SHARE * (readable + others) or not self._is_text:
-            return True
-        # Typos differ from each other; boats "A" to "D" among boats 1 to 16 do not.
-        texts = as_text(self.cells.gather(measures.unreadable))
-        texts = texts.filter(~texts.str.contains(_PAST_A_LIMIT))
-        return 2 * texts.n_unique() >= len(texts)
+        readable = measures.readable
+        return readable > 0 and readable >= READABLE_SHARE * (readable + len(measures.unreadable))

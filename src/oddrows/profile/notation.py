@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import product
 from typing import cast
 
@@ -11,8 +12,10 @@ import numpy as np
 import polars as pl
 
 from oddrows.profile import dates
+from oddrows.profile.durations import write_duration
 from oddrows.profile.measures import read_measures
-from oddrows.profile.schema import Column
+from oddrows.profile.schema import DURATIONS, Column
+from oddrows.profile.units import MAGNITUDES
 from oddrows.tables.cells import as_text, distinct, is_categorical
 
 Notation = Callable[[float], str]
@@ -29,7 +32,12 @@ def write_like(column: Column, value: float, cells: pl.Series) -> str:
 def notation_of(column: Column, cells: pl.Series) -> Notation:
     """The function that writes a value as most of ``cells`` are written, and NaN as ""."""
     examples = _examples(column, cells)
-    write = (_date_notation if column.kind == "date" else _number_notation)(column, examples)
+    if column.kind == "date":
+        write = _date_notation(column, examples)
+    elif column.style in DURATIONS:
+        write = _duration_notation(examples)
+    else:
+        write = _number_notation(column, examples)
     return lambda value: write(float(value)) if np.isfinite(value) else ""
 
 
@@ -90,7 +98,48 @@ def _number_notation(column: Column, examples: list[tuple[str, float, int]]) -> 
 
         return write
 
-    return _best([writer(*each) for each in product(sorted(groups), widths, negatives)], examples)
+    plain = [writer(*each) for each in product(sorted(groups), widths, negatives)]
+    return _best([*plain, *_with_magnitudes(column, examples, plain)], examples)
+
+
+def _with_magnitudes(
+    column: Column, examples: list[tuple[str, float, int]], plain: list[Notation]
+) -> list[Notation]:
+    """Each notation with the largest of the column's K, M and B that fits."""
+    if column.units != MAGNITUDES or column.suffix:
+        return []
+    endings = sorted({end for text, _, _ in examples for end in re.findall(r" ?[A-Za-z]+$", text)})
+    known = {MAGNITUDES[end.strip()]: end for end in endings if end.strip() in MAGNITUDES}
+
+    def write(value: float, digits: Notation) -> str:
+        factor = max((each for each in known if each <= abs(value)), default=1)
+        return digits(value / factor) + known.get(factor, "")
+
+    return [partial(write, digits=digits) for digits in plain]
+
+
+def _duration_notation(examples: list[tuple[str, float, int]]) -> Notation:
+    texts = [text for text, _, _ in examples]
+    decimals = max(
+        (len(digits) for text in texts for digits in re.findall(r"\.(\d+)", text)), default=0
+    )
+    halves = sorted({half for text in texts for half in re.findall(r"(?i) ?[ap]\.?m\.?$", text)})
+
+    def writer(form: str, width: int, half: str) -> Notation:
+        def write(seconds: float) -> str:
+            letter = "ap"[int(seconds // 43_200 % 2)]
+            ending = re.sub("(?i)[ap]", letter.upper() if half.isupper() else letter, half)
+            if half:
+                seconds = (seconds - 3_600) % 43_200 + 3_600
+            if form == "H:MM":
+                return write_duration(seconds / 60, 2, width) + ending
+            parts = 2 if form == "M:SS" and seconds < 3_600 else 3
+            return write_duration(seconds, parts, width, decimals) + ending
+
+        return write
+
+    forms = product(("H:MM:SS", "H:MM", "M:SS"), (1, 2), ["", *halves])
+    return _best([writer(*form) for form in forms], examples)
 
 
 def _date_notation(column: Column, examples: list[tuple[str, float, int]]) -> Notation:

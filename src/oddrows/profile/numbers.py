@@ -7,16 +7,22 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from oddrows.profile.schema import Style
-from oddrows.profile.spelling import Spelling, compare_readings
+from oddrows.profile.schema import Column, Style
+from oddrows.profile.units import MAGNITUDE, unit_of
 from oddrows.tables.cells import Texts
 
 _CURRENCY = r"[A-Z]{0,2}[$¢-¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN"
-# Other letters count as a unit only after a space: 12A is more likely a seat than a current.
-_MEASURE = r"%|‰|°[CF]?|[kmμ]?g|[kcm]?m|m?s|min|h|ml|lbs?|[kKMGT]B|元|円| [^\W\d][\w/.]{0,11}"
+_MEASURE = r"%|‰|°[CF]?|元|円| ?[^\W\d][\w/.]{0,11}"
 _WITH_UNIT = re.compile(
-    rf"[-+(]? ?({_CURRENCY})? ?[-+(]?[\d.,' ]*\d-?\)?(?:( ?(?:{_CURRENCY}|{_MEASURE}))\)?)?"
+    rf"[-+(]? ?({_CURRENCY})? ?[-+(]?[\d.,' ]*\d-?\)?"
+    rf"(?:[kKMB](?= ?(?:{_CURRENCY})))?(?:( ?(?:{_CURRENCY}|{_MEASURE}))\)?)?"
 )
+_AFFIXES = (
+    rf"^(?P<sign>-?)(?P<before>{_CURRENCY})? ?(?P<digits>[-+]?[\d.,']*\d)(?P<after>(?:[^\d].*)?)$"
+)
+_TOUCHING = {*"gmshkKMB元円"}
+"""The single letters that count as a unit without a space: 12A is a seat, not a current."""
+_OTHER_NUMBERS = r"[-+\d.,]+[eE][-+]?\d+|[<>≤≥]=? ?[\d.,]+|-?[iI]nf(?:inity)?"
 _LONGEST = 60
 _LOOKALIKES = {"\u2212": "-", "\u2013": "-", "\u2019": "'"}
 
@@ -31,9 +37,16 @@ def looks_numeric(found: Texts) -> bool:
 
 
 def _is_numeric(text: str) -> bool:
-    return len(text) <= _LONGEST and bool(
-        _WITH_UNIT.fullmatch(_plain(text)) or re.fullmatch(r"[-+\d.,]+[eE][-+]?\d+", text)
-    )
+    return bool(_with_unit(text) or re.fullmatch(_OTHER_NUMBERS, text))
+
+
+def _with_unit(text: str) -> re.Match[str] | None:
+    if len(text) > _LONGEST or not (match := _WITH_UNIT.fullmatch(_plain(text))):
+        return None
+    after = match[2] or ""
+    if not after[:1].isalpha() or after in _TOUCHING or is_currency(after):
+        return match
+    return match if (len(after) > 1 or match[1]) and unit_of(after, bool(match[1])) else None
 
 
 def _plain(text: str) -> str:
@@ -42,20 +55,80 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).translate(str.maketrans(_LOOKALIKES))
 
 
+def is_currency(text: str) -> bool:
+    return bool(re.fullmatch(_CURRENCY, text.strip()))
+
+
+def has_known_unit(column: Column) -> bool:
+    return bool(
+        column.units or column.prefix or is_currency(column.suffix) or unit_of(column.suffix)
+    )
+
+
+def affixes_of(texts: pl.Series) -> pl.DataFrame:
+    """Each text's currency ``before`` its ``digits``, and what comes ``after``; or nulls."""
+    parts = _plain_series(texts).str.extract_groups(_AFFIXES).struct.unnest()
+    digits = pl.col("sign") + pl.col("digits")
+    return parts.select(pl.col("before").fill_null(""), digits.alias("digits"), "after")
+
+
 def find_unit(found: Texts) -> tuple[str, str]:
     """What most cells have before and after their number, such as ("$", "") or ("", " kg")."""
-    units: Counter[tuple[str, str]] = Counter()
-    for text, count in zip(found.sample.texts.to_list(), found.sample.counts.tolist(), strict=True):
-        if len(text) > _LONGEST or (text[0].isdigit() and text[-1].isdigit()):
-            continue
-        if (match := _WITH_UNIT.fullmatch(_plain(text))) and match.lastindex:
-            units[match[1] or "", match[2] or ""] += count
-    if not units:
-        return "", ""
-    before, after = max(sorted(units), key=units.__getitem__)
-    marked = _plain_series(found.texts).str.contains((before or after).strip(), literal=True)
-    is_usual = found.rows(marked.to_numpy()) > found.rows(found.present) / 2
-    return (before, after) if is_usual else ("", "")
+    sample = found.sample
+    # The sample depends on row order, so it may only settle what the whole column surely would.
+    for texts, doubt in ((sample, 0.25), (found, 0.0)):
+        affixes = _count_affixes(texts)
+        unit, rows = _commonest_unit(affixes)
+        share = rows / texts.rows(texts.present)
+        if share <= 0.5 - doubt:
+            break
+        if not doubt or affixes[unit] > (0.5 + doubt) * texts.rows(texts.present):
+            return unit
+    return "", ""
+
+
+def _count_affixes(found: Texts) -> Counter[tuple[str, str]]:
+    # Digits tell nothing here, and without them few texts differ.
+    forms = found.texts.str.head(_LONGEST + 1).str.replace(r"\d(?:[\d.,']*\d)?", "1")
+    frame = pl.DataFrame({"form": forms, "rows": np.ascontiguousarray(found.counts)})
+    affixes: Counter[tuple[str, str]] = Counter()
+    for form, rows in frame.group_by("form").sum().iter_rows():
+        if (match := _with_unit(form)) and match.lastindex:
+            before, after = match[1] or "", match[2] or ""
+            unit = unit_of(after, bool(before))
+            affixes[before, "" if unit and unit.dimension == MAGNITUDE else after] += rows
+    del affixes["", ""]
+    return affixes
+
+
+def _commonest_unit(affixes: Counter[tuple[str, str]]) -> tuple[tuple[str, str], int]:
+    """Its commonest spelling, and the rows in it or in any that converts to it."""
+    families: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    for before, after in sorted(affixes):
+        unit = unit_of(after)
+        family = unit.dimension if unit else after.strip().removesuffix("s")
+        families.setdefault((before.strip(), family), []).append((before, after))
+    largest = max(
+        families.values(), key=lambda each: sum(map(affixes.__getitem__, each)), default=[]
+    )
+    rows = sum(map(affixes.__getitem__, largest))
+    return max(largest, key=affixes.__getitem__, default=("", "")), rows
+
+
+def parse_in_units(texts: pl.Series, column: Column) -> np.ndarray:
+    """Each text's value in the column's own unit, from that or from any other that it has."""
+    unit = (column.prefix, column.suffix)
+    values = parse_numbers(texts, column.style, unit)
+    if column.units and len(rest := np.flatnonzero(np.isnan(values))):
+        others = _plain_series(texts.gather(rest))
+        if is_currency(column.suffix):
+            others = others.str.strip_suffix(column.suffix.strip()).str.strip_chars()
+        parts = others.str.extract_groups(r"^(.*?\d) ?([^\d\s.,)][^)]*)(\)?)$").struct.unnest()
+        bare = parse_numbers((parts["1"] + parts["3"]).fill_null(""), column.style, unit)
+        factors = parts["2"].replace_strict(column.units, default=None, return_dtype=pl.Float64)
+        # As written, 1.1M is exactly 1100000.
+        values[rest] = (factors * bare).round_sig_figs(14).to_numpy()
+    return values
 
 
 def parse_numbers(texts: pl.Series, style: Style, unit: tuple[str, str]) -> np.ndarray:
@@ -95,43 +168,3 @@ def _parse_decorated(texts: pl.Series, style: Style, unit: tuple[str, str]) -> n
     signed = pl.when(text.str.contains("[-(]")).then(-size).otherwise(size)
     value = pl.when(text.str.contains(f"^(?:{'|'.join(forms)})$")).then(signed)
     return texts.to_frame().select(value).to_series().to_numpy()
-
-
-def find_decimal_mark(found: Texts, unit: tuple[str, str]) -> Spelling:
-    """Whether the column's decimal mark is the point or the comma, as far as its cells tell."""
-    if not found.texts.str.contains("[.,]").any():
-        return Spelling("")
-    # Most columns leave no doubt, and need not be read twice.
-    telling = re.compile(r"-?\d+\.(\d\d?|\d{4,})|-?0\.\d+").fullmatch
-    sample = found.sample
-    for_point = np.array([bool(telling(text)) for text in sample.texts.to_list()], bool)
-    if sample.rows(for_point) > 0.7 * sample.counts.sum():
-        return Spelling("decimal-point", is_shown=True)
-
-    point = parse_numbers(found.texts, "decimal-point", unit)
-    comma = parse_numbers(found.texts, "decimal-comma", unit)
-    shown, unclear = compare_readings(found, {"decimal-point": point, "decimal-comma": comma})
-    if shown or not unclear.any():
-        return shown or Spelling("decimal-point")
-    return _settle_three_digits(found, unclear, point, comma)
-
-
-def _settle_three_digits(
-    found: Texts, unclear: np.ndarray, point: np.ndarray, comma: np.ndarray
-) -> Spelling:
-    """Decide on a column in which three digits follow every mark, as in 1,234."""
-    example = str(found.texts.filter(unclear).min())
-    bare = point[point == comma]
-    share = found.rows(unclear) / found.rows(found.present)
-    # If all cells have the mark, the readings differ only in scale; if few do, hardly at all.
-    if not 0.02 < share < 0.98 or not len(bare):
-        return Spelling("decimal-point", unclear=example)
-    groups: Style = "decimal-point" if "," in example else "decimal-comma"
-    decimals: Style = "decimal-comma" if "," in example else "decimal-point"
-    if np.abs(bare).max() >= 1000:
-        return Spelling(decimals, unclear=example)
-    # A program that wrote 850 for 850.000 would have written 1.23 for 1.230.
-    if (np.maximum(np.abs(point), np.abs(comma))[unclear] % 10 == 0).any():
-        return Spelling(groups, unclear=example)
-    is_plain_decimal = decimals == "decimal-point" and unclear.sum() < 10
-    return Spelling(decimals, unclear=example, is_open=not is_plain_decimal)

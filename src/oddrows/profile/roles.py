@@ -130,7 +130,7 @@ class _Sample:
         if column.kind == "category":
             some = [label for label in column.labels[:: len(column.labels) // 20 + 1] if label]
             return _moves_by_form(name, some) or self._takes_turns(name)
-        if names.is_about(name, names.PERIOD | names.BATCH) and _moves_by_form(name, []):
+        if _moves_by_form(name, []) or self._are_years(name):
             values = self.sampled(name)
             if not (np.floor(values) < values).any():
                 return True
@@ -141,6 +141,15 @@ class _Sample:
         if any((values == part).mean() > 0.7 for part in self._calendar):
             return True
         return self.size >= 20 and abs(_correlation(_ranks(values), self._when)) >= _IN_STEP
+
+    def _are_years(self, name: str) -> bool:
+        values = self.typed[name][1]
+        # The first rows may only rule out what the whole column surely would.
+        start = values[: len(values) // 19 + 1]
+        if names.mentions(name, names.BIRTH) or not ((start >= 1800) & (start <= 2050)).any():
+            return False
+        first = 1800 if names.mentions(name, names.PERIOD) else 1980
+        return bool(((values >= first) & (values <= 2050)).mean() > 0.95)
 
     def _takes_turns(self, name: str) -> bool:
         """Whether each value has its own stretch of time, with a few at most at any moment."""

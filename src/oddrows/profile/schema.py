@@ -11,8 +11,12 @@ from oddrows.compute.sampling import content_order, evenly
 Kind = Literal["category", "number", "date"]
 Style = Literal[
     "", "decimal-point", "decimal-comma", "day-first", "month-first",
-    "epoch-s", "epoch-ms", "epoch-us", "epoch-ns",
+    "epoch-s", "epoch-ms", "epoch-us", "epoch-ns", "hours", "minutes",
 ]  # fmt: skip
+
+DURATIONS = ("hours", "minutes")
+"""The styles of durations and times of day, named after the first part of 12:34. Such a column is
+a number, of seconds."""
 
 UNSEEN = -1
 """The code of a category that the schema's own table did not have."""
@@ -35,6 +39,10 @@ class Column:
     """The earliest of the hundred years that a year of two digits can mean."""
     has_fractions: bool = False
     """Whether a date's parts of a second count."""
+    units: dict[str, float] = field(default_factory=dict, hash=False)
+    """What else may follow a number, such as "M" or "lb", with its worth in the column's unit."""
+    markers: tuple[str, ...] = ()
+    """Texts that stand for no value here, such as "inf"; "<#" is any number after that sign."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from oddrows.errors import InputError
 from oddrows.profile.guessing import CONSTANT, EMPTY, Guess
 from oddrows.profile.schema import Column, Schema
 from oddrows.profile.spelling import Spelling
+from oddrows.profile.units import MAGNITUDES
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
 
@@ -18,6 +19,7 @@ _TITLES = {
     "epoch-ms": "Read as milliseconds since 1970",
     "epoch-us": "Read as microseconds since 1970",
     "epoch-ns": "Read as nanoseconds since 1970",
+    "minutes": "Read as minutes and seconds",
 }
 
 
@@ -43,6 +45,12 @@ def typing_notes(guesses: Mapping[str, Guess]) -> tuple[str, ...]:
                 f"In {column.name}, years of two digits were read as {column.first_year} to "
                 f"{column.first_year + 99}."
             )
+        if column.markers and (leftovers := guesses[column.name].leftovers):
+            examples = listed(map(leftovers.example, column.markers))
+            notes.append(f"Usual in {column.name}, and read as no value: cells such as {examples}.")
+        if len(set(column.units.values()) - {1}) and column.units != MAGNITUDES:
+            others = listed(unit for unit, factor in column.units.items() if factor != 1)
+            notes.append(f"In {column.name}, converted to {column.suffix.strip()}: {others}.")
     if mixed := [name for name, guess in guesses.items() if guess.is_partly_numbers]:
         notes.append(
             f"Too much other text to read as numbers: {listed(mixed)}; --type COL=number insists."

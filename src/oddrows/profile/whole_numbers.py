@@ -27,7 +27,8 @@ def role_of(name: str, values: np.ndarray, counts: np.ndarray) -> Role:
         return "code"
     if is_count and len(values) > 2:
         return "quantity"
-    if _never_repeats(values, counts):
+    is_years = values[0] >= 1800 and values[-1] <= 2100
+    if _never_repeats(values, counts) and not is_years:
         return "identifier"
     tests = (_has_few_levels, _is_long_code, _is_numbered_list)
     return "code" if any(test(values, counts) for test in tests) else "quantity"
