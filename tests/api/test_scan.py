@@ -20,7 +20,7 @@ def test_each_fault_is_flagged_in_its_column_and_nothing_else_is(result):
     assert np.flatnonzero(result.flagged).tolist() == list(range(len(FAULTS)))
     named = result.findings.explode("rows").explode("columns").select("rows", "columns").rows()
     assert set(enumerate(FAULTS)) <= set(named)
-    assert result.findings["surprise"].is_sorted(descending=True)
+    assert (result.findings["probability"] >= 0.5).is_sorted(descending=True)
     assert (result.flagged == (result.surprise >= np.log10(101))).all()
 
 

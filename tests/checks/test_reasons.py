@@ -50,8 +50,10 @@ def check(frame, finding, fitted):
                 assert number(found[1]) == (context & ~(own & fitted)).sum()
             else:
                 assert not (usual & own).any()
-        elif found := re.fullmatch(rf"It may be a slip: {COUNT} have (.*)\.", sentence):
-            assert number(found[1]) == meeting(frame, found[2]).sum()
+        elif found := re.fullmatch(
+            rf"It looks like a typo of (.*), which {COUNT} have\.", sentence
+        ):
+            assert number(found[2]) == (frame[finding.blamed] == found[1]).sum()
         checked += found is not None
     return checked
 
@@ -86,7 +88,7 @@ def reasons():
     ("row", "wording"),
     [
         (0, r"country = \w+, currency = \w+: the other \d+ rows with country = \w+ all have"),
-        (1, r"country = \w+: 1 row has this value. It may be a slip: \d+ rows have country = "),
+        (1, r"country = \w+: it looks like a typo of \w+, which \d+ rows have\."),
         (2, r"gift = \w+, member = \w+, fee = \w+: 1 row has all three, where their pairs"),
         (3, r"age = 420: the other 1,499 rows have age from 18 to 90\."),
         (4, r"member = yes, age = 85: the other \d+ rows with member = yes have age from 18 to 30"),

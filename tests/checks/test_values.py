@@ -3,36 +3,6 @@ import polars as pl
 import pytest
 
 import oddrows
-from oddrows.checks.values.speller import Speller
-
-LABELS = ["New York", "Male", "never married", "ever so rare", "Austria", "Size 10", "b", "Iran"]
-
-
-@pytest.mark.parametrize(
-    ("label", "meant"),
-    [
-        ("new  york", "New York"),
-        ("MALE", "Male"),
-        ("nevr marreid", "never married"),
-        ("Austrria", "Austria"),
-        ("Australia", None),
-        ("ever married", None),
-        ("Size 11", None),
-        ("B", None),
-        ("Iraq", None),
-    ],
-)
-def test_what_counts_as_a_slip(label, meant):
-    found = Speller(LABELS, [100] * len(LABELS)).meant(label, 1)
-    assert (None if found is None else LABELS[found]) == meant
-
-
-def test_a_spelling_that_many_rows_have_is_a_value_of_its_own():
-    assert Speller(["Ireland"], [1000]).meant("Iceland", 12) is None
-
-
-def test_one_more_of_a_series_is_not_a_slip():
-    assert Speller(["level_a", "level_b"], [500, 400]).meant("level_c", 1) is None
 
 
 def flagged(values):

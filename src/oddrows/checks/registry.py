@@ -5,10 +5,14 @@ from oddrows.checks.numbers.check import Numbers
 from oddrows.checks.placeholders import Placeholders
 from oddrows.checks.protocol import Check
 from oddrows.checks.repeats import Repeats
+from oddrows.checks.spelling.typos import Typos
+from oddrows.checks.spelling.variants import Variants
 from oddrows.checks.unreadable import Unreadable
 from oddrows.checks.values.check import Values
 
 CHECKS: list[type[Check]] = [
+    Variants,
+    Typos,
     Unreadable,
     Placeholders,
     Values,

@@ -1,6 +1,6 @@
-"""The check of labels on their own: slips of the keyboard, strays and gaps."""
+"""The check of labels on their own: strays and gaps."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -13,7 +13,6 @@ from oddrows.checks.common.levels import Grouping, groupings_of, level_of_row, l
 from oddrows.checks.common.wording import shown
 from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
 from oddrows.checks.values import evidence
-from oddrows.checks.values.speller import Speller
 
 _LEAST_EVIDENCE = 3.0
 
@@ -25,7 +24,6 @@ class Values(Check):
 
     columns: tuple[str, ...]
     groupings: tuple[Grouping, ...]
-    _spellers: dict[int, Speller] = field(default_factory=dict, init=False)
 
     @classmethod
     def fit(cls, rows: Profiled) -> Self:
@@ -38,8 +36,7 @@ class Values(Check):
                 continue
             column = encoded.schema.columns[grouping.column]
             levels = levels_of(rows, self.groupings)[at]
-            slips = evidence.misspelt(table, encoded, grouping, levels, rows.cut)
-            parts = [("slip", *each) for each in slips]
+            parts = []
             for sort, weigh in ("stray", evidence.stray_evidence), ("gap", evidence.gap_evidence):
                 if (weights := weigh(column, grouping)).max() >= _LEAST_EVIDENCE:
                     odd = np.flatnonzero((weights >= _LEAST_EVIDENCE)[levels])
@@ -68,26 +65,18 @@ class Values(Check):
             others = f"{'other ' * bool(seen)}{rows.counted(total - seen)}"
             sentence = f"The {others} all have a value there."
             return Reason((sentence,), seen, picture=partial(bars, at))
-        if sort == "slip":
-            if at not in self._spellers:
-                self._spellers[at] = evidence.speller_of(column, grouping)
-            text = rows.table.text(column.name, [row])[0]
-            meant = self._spellers[at].meant(text, max(seen, 1)) or 0
-            usual = level_condition(column, grouping, meant)
-            sentence = f"It may be a slip: {have(rows, int(grouping.counts[meant]))} {usual.text}."
-        else:
-            present = evidence.present_levels(column, grouping)
-            usual = level_condition(column, grouping, present[0])
-            commoner = present[grouping.counts[present] > 10 * seen]
-            agreeing = int(grouping.counts[present[0]])
-            sentence = instead(rows, (), total - seen * rows.fitted, usual, agreeing)
-            if column.kind == "category" and len(commoner) >= 2:
-                labels = [
-                    f"{shown(column.labels[int(grouping.keys[each])])} ({grouping.counts[each]:,})"
-                    for each in commoner[:3]
-                ]
-                more = f" and {len(commoner) - 3:,} more" if len(commoner) > 3 else ""
-                sentence = f"The usual ones are {', '.join(labels)}{more}."
+        present = evidence.present_levels(column, grouping)
+        usual = level_condition(column, grouping, present[0])
+        commoner = present[grouping.counts[present] > 10 * seen]
+        agreeing = int(grouping.counts[present[0]])
+        sentence = instead(rows, (), total - seen * rows.fitted, usual, agreeing)
+        if column.kind == "category" and len(commoner) >= 2:
+            labels = [
+                f"{shown(column.labels[int(grouping.keys[each])])} ({grouping.counts[each]:,})"
+                for each in commoner[:3]
+            ]
+            more = f" and {len(commoner) - 3:,} more" if len(commoner) > 3 else ""
+            sentence = f"The usual ones are {', '.join(labels)}{more}."
         return Reason(
             (count, sentence),
             seen,

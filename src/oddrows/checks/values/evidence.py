@@ -1,20 +1,14 @@
-"""How odd each label of a column is: misspelt, stray, or a gap where there are none."""
+"""How odd each label of a column is: a stray, or a gap where there are none."""
 
-import math
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
 from oddrows.checks.common.chance import shared
 from oddrows.checks.common.levels import ANY_OTHER, UNREADABLE, Grouping
-from oddrows.checks.values.speller import Speller
 from oddrows.profile.schema import UNSEEN, Column, Encoded
 from oddrows.tables.table import Table
 
-_COMMON_ROWS = 10
-_MOST_COMMON_LABELS = 5_000
-_MOST_RARE_SHARE = 0.1
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|\w*ber)?"
 _PERIOD = re.compile(
     rf"(?:[qhw]\d\d?[ /-]?|\d\d?[./-]|fy ?)?20\d\d(?:[ ./-]?[qhwm]?\d\d?)?"
@@ -34,44 +28,6 @@ def present_levels(column: Column, grouping: Grouping) -> np.ndarray:
     """Those that stand for a value, the commonest first."""
     is_gap = np.arange(len(grouping)) == missing_level(column, grouping)
     return np.flatnonzero(~is_gap & (grouping.keys != UNREADABLE))
-
-
-def speller_of(column: Column, grouping: Grouping) -> Speller:
-    """It knows no label of a column such as surnames, where a rare one is nothing unusual."""
-    common = min(np.count_nonzero(grouping.counts >= _COMMON_ROWS), _MOST_COMMON_LABELS)
-    if grouping.counts[common:].sum() > _MOST_RARE_SHARE * grouping.counts.sum():
-        common = 0
-    labels = [column.labels[int(key)] for key in grouping.keys[:common]]
-    return Speller(labels, grouping.counts[:common].tolist())
-
-
-def misspelt(
-    table: Table, encoded: Encoded, grouping: Grouping, levels: np.ndarray, cut: float
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    column = encoded.schema.columns[grouping.column]
-    if column.kind != "category":
-        return
-    rare = np.flatnonzero(grouping.counts * _COMMON_ROWS <= grouping.counts[0])
-    unseen = np.flatnonzero(encoded.values[grouping.column] == UNSEEN)
-    if not len(rare) + len(unseen) or not (speller := speller_of(column, grouping)):
-        return
-
-    def strength(label: str, count: int) -> float:
-        meant = speller.meant(label, count)
-        return -np.inf if meant is None else cut + math.log(grouping.counts[meant] / count)
-
-    by_level = np.full(len(grouping) + 1, -np.inf)
-    by_level[rare] = [
-        strength(column.labels[int(grouping.keys[i])], grouping.counts[i]) for i in rare
-    ]
-    if by_level.max() > 0:
-        rows = np.flatnonzero((by_level > 0)[levels])
-        yield rows, by_level[levels[rows]]
-    if len(unseen):
-        texts = table.text(column.name, unseen)
-        by_text = {text: strength(text, 1) for text in set(texts)}
-        strengths = np.array([by_text[text] for text in texts])
-        yield unseen[strengths > 0], strengths[strengths > 0]
 
 
 def stray_evidence(column: Column, grouping: Grouping) -> np.ndarray:

@@ -1,7 +1,12 @@
 """Format 1's counts, scarce cells and rules."""
 
 import math
+from dataclasses import asdict
 from typing import Any
+
+import numpy as np
+
+from oddrows.checks.spelling.typos import Typos
 
 _FAMILIES = math.log(8)
 """Format 1 took the correction for its eight families of tests off every strength."""
@@ -15,6 +20,7 @@ def label_checks(patterns: dict[str, Any], names: list[str]) -> dict[str, Any]:
     counted = {"columns": names, "groupings": patterns["views"]}
     copied = ("rows", "exceptions", "triples_searched", "triples_possible")
     return {
+        **_spelling_checks(patterns),
         "values": counted,
         "combinations": {
             **counted,
@@ -24,3 +30,20 @@ def label_checks(patterns: dict[str, Any], names: list[str]) -> dict[str, Any]:
             "rule_correction": patterns["rule_allowance"] - _FAMILIES,
         },
     }
+
+
+def _spelling_checks(patterns: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept each label's count, which is nearly all that these checks learn from."""
+    counts, by_label = {}, {}
+    for grouping in patterns["views"]:
+        if grouping["kind"] == "category":
+            column = patterns["schema"]["columns"][grouping["column"]]
+            own = np.bincount(
+                grouping["keys"].astype(np.int64), grouping["counts"], len(column["labels"])
+            )
+            counts[column["name"]] = own.astype(np.int64)
+            by_label[column["name"]] = dict(zip(column["labels"], map(int, own), strict=True))
+    typos = asdict(Typos.of_counts(by_label))
+    for spellings in typos["columns"].values():
+        spellings["originals"] = list(spellings["originals"])
+    return {"variants": {"counts": counts}, "typos": typos}

@@ -1,0 +1,1 @@
+"""Values that are another value, written in another way or mistyped."""

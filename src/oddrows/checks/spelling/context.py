@@ -1,0 +1,71 @@
+"""A misspelt value's rows look like its original's rows in the other columns."""
+
+import numpy as np
+
+from oddrows.checks.common.agreement import SAMPLE_ROWS, Agreement, codes_of
+from oddrows.checks.common.vocabulary import Vocabulary, position_of
+from oddrows.checks.protocol import Profiled
+
+_LEAST_TAU = 0.2
+_MOST_COLUMNS = 8
+_MOST_SUPPORT = 10
+"""Things with similar names are often similar, so a likeness counts for no more than this."""
+
+
+def context_ratios(
+    rows: Profiled, name: str, words: Vocabulary, text: np.ndarray, original: np.ndarray
+) -> np.ndarray:
+    """For pairs of positions in ``words``, the likelihood ratio of their being one thing.
+
+    Each column that this one tells about gives a ratio. Such columns repeat each other, so the
+    least favourable ratio stands for all.
+    """
+    sample, values = rows.encoded.sample(SAMPLE_ROWS), rows.encoded.values
+    agreement = rows.once(
+        "agreement as written", lambda: Agreement.of([codes_of(each[sample]) for each in values])
+    )
+    tau, compared = agreement.given(words.of_row[sample])
+    # Less a standard error, which is large for a column of mostly one value.
+    tau = tau - 1 / np.sqrt(np.maximum(compared * (1 - agreement.chance), 1e-9))
+    tau[position_of(rows, name)] = 0
+    order = rows.encoded.content_order[1]
+    related = [at for at in order[np.argsort(-tau[order], stable=True)] if tau[at] >= _LEAST_TAU]
+    if not related:
+        return np.ones(len(text))
+    involved = words.rows_with(np.isin(np.arange(len(words)), np.append(text, original)))
+    word = words.of_row[involved].astype(np.int64)
+    logs = np.full(len(text), np.inf)
+    for at in related[:_MOST_COLUMNS]:
+        other = values[at] if values[at].dtype.kind == "i" else codes_of(values[at]) + 1
+        logs = np.fmin(
+            logs, _log_ratios(word, other[involved], np.bincount(other), tau[at], text, original)
+        )
+    return np.minimum(np.exp(np.where(np.isfinite(logs), logs, 0)), _MOST_SUPPORT)
+
+
+def _log_ratios(
+    word: np.ndarray,
+    other: np.ndarray,
+    overall: np.ndarray,
+    tau: float,
+    text: np.ndarray,
+    original: np.ndarray,
+) -> np.ndarray:
+    """The mean over each text's rows; NaN where they have only values that occur nowhere else."""
+    width, words = len(overall), max(text.max(), original.max()) + 1
+    telling = overall[other] > 1
+    cells, counts = np.unique(word[telling] * width + other[telling], return_counts=True)
+    word, beside = np.divmod(cells, width)
+    sizes = np.bincount(word, counts, words)
+    # Good and Turing: an original's next row brings something new as often as its past rows did.
+    novel = np.bincount(word, counts == 1, words) + (1 - tau) / tau
+    starts = np.searchsorted(word, np.arange(words + 1))
+    lengths = np.diff(starts)[text]
+    pair = np.repeat(np.arange(len(text)), lengths)
+    own = np.arange(len(pair)) + (starts[text] - np.cumsum(lengths) + lengths)[pair]
+    wanted = original[pair] * width + beside[own]
+    at = np.minimum(np.searchsorted(cells, wanted), len(cells) - 1)
+    shared = counts[at] * (cells[at] == wanted) * overall.sum() / overall[beside[own]]
+    ratios = (shared + novel[original[pair]]) / (sizes + novel)[original[pair]]
+    totals = np.bincount(pair, np.log(ratios) * counts[own], len(text))
+    return totals / np.where(sizes[text] > 0, sizes[text], np.nan)

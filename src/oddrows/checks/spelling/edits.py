@@ -1,0 +1,150 @@
+"""Pairs of texts that lie a slip apart, and the edit that leads from one to the other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import OSA, Postfix, Prefix
+from rapidfuzz.process import cdist
+
+_MOST_COMPARISONS = 4_000_000
+"""Per column, which takes about 0.05 s. Beyond it only the commonest values are originals."""
+_LEAST_ORIGINALS = 50
+_ORIGINALS_PER_TEXT = 3
+_LONGEST = 400
+_LONGEST_RUN = 4
+"""Of one character, put in by a key that stuck."""
+_SHORT_WORD = 3
+
+OPERATIONS = ("insert", "append", "delete", "replace", "swap", "several")
+PLACES = ("digits", "code", "ending", "word", "separator", "foreign")
+"""Among digits; in a short or mixed token; at the end of a word or inside it; at a space or a
+mark; and a character unlike its neighbours, such as a letter among digits."""
+_ALPHABET = {"digits": 10, "separator": 5}
+_LETTERS = 26
+
+
+class Edit(NamedTuple):
+    operation: str
+    place: str
+    written: str
+    """What the edit put in."""
+    positions: float
+    """In how many places of the original it could have happened."""
+
+    @property
+    def choices(self) -> int:
+        """How many characters it could have put in."""
+        return _ALPHABET.get(self.place, _LETTERS)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Texts, each beside an original that it may be a typo of."""
+
+    text: np.ndarray
+    original: np.ndarray
+    edits: list[Edit]
+
+
+def affordable_originals(values: int) -> int:
+    """With how many of a column's commonest values the others are compared."""
+    return max(_MOST_COMPARISONS // max(values, 1), _LEAST_ORIGINALS)
+
+
+def near_pairs(texts: list[str], originals: Sequence[str], before: np.ndarray) -> Pairs:
+    """Each text's nearest few among its first ``before`` originals, which are commonest first."""
+    found: list[tuple[int, int, Edit]] = []
+    step = max(_MOST_COMPARISONS // max(len(originals), 1), 1)
+    for start in range(0, len(texts) if originals else 0, step):
+        chunk = texts[start : start + step]
+        lengths = np.array([len(text) for text in chunk])
+        # A failing key spoils every instance of one character, which may be a third of them.
+        reach = np.where(lengths > _LONGEST, 0, np.clip(lengths // 3 + 1, _LONGEST_RUN, 30))
+        distances = cdist(
+            chunk, originals, scorer=OSA.distance, score_cutoff=reach.max(), dtype=np.uint8
+        )
+        distances[np.arange(len(originals)) >= before[start : start + step, None]] = 255
+        close = np.flatnonzero(distances.min(axis=1) <= reach)
+        distances = distances[close]
+        least = distances.min(axis=1)
+        for _ in range(_ORIGINALS_PER_TEXT):
+            nearest = distances.argmin(axis=1)
+            every = np.arange(len(close))
+            distance = distances[every, nearest]
+            distances[every, nearest] = 255
+            kept = distance <= np.minimum(reach[close], least + 2)
+            for at, original, apart in zip(
+                close[kept].tolist(), nearest[kept].tolist(), distance[kept].tolist(), strict=True
+            ):
+                if edit := edit_between(originals[original], chunk[at], apart):
+                    found.append((start + at, original, edit))
+    text, original = (np.array([pair[at] for pair in found], np.int64) for at in (0, 1))
+    return Pairs(text, original, [pair[2] for pair in found])
+
+
+def edit_between(original: str, text: str, distance: int) -> Edit | None:
+    """None unless one slip, the same slip repeated, or two slips in a long text lead there."""
+    if not text or not distance or len(text) == len(original) == 1:
+        return None
+    start = Prefix.similarity(original, text)
+    end = Postfix.similarity(original[start:], text[start:])
+    old, new = original[start : len(original) - end], text[start : len(text) - end]
+    size = len(original)
+    if (
+        not old
+        and len(set(new.strip())) <= 1
+        and (len(new.strip()) < 2 or not new.strip().isalnum())
+    ):
+        operation, positions = ("insert", size) if end else ("append", 1.0)
+    elif not new and len(old) == 1:
+        operation, positions = "delete", size / (1 + original[:start].endswith(old))
+    elif len(old) == 2 and new == old[::-1]:
+        operation, positions = "swap", size - 1
+    elif len(old) == len(new) and len(slips := {p for p in zip(old, new) if p[0] != p[1]}) == 1:  # noqa: B905
+        operation, positions = "replace", size
+        old, new = slips.pop()
+    elif (
+        distance == 2
+        and size > 2 * _SHORT_WORD
+        and not any(map(str.isdigit, old[:1] + old[-1:] + new[:1] + new[-1:]))
+    ):
+        return Edit("several", "word", "", (size * _LETTERS) ** 2 / 8)
+    else:
+        return None
+    new = new.strip() or new if operation != "swap" else new
+    place = _place(original[:start], old, new, original[size - end :])
+    return Edit(operation, place, new if operation not in ("swap", "delete") else "", positions)
+
+
+def _place(before: str, old: str, new: str, after: str) -> str:
+    touched = old + new
+    if touched.isdigit():
+        return "digits"
+    if len(set(new)) == 1 < len(new) and not new.isalnum():
+        return "foreign"
+    if not any(map(str.isalnum, touched)):
+        return "separator"
+    kinds = {_kind(character) for character in touched}
+    if len(kinds) > 1 and not (len(old) == 2 and touched.isalnum() and not touched.isalpha()):
+        return "foreign"
+    left, right = _token(before[::-1]), _token(after)
+    token = left + right + old
+    if not old and token and right and not kinds & {_kind(c) for c in left[:1] + right[:1]}:
+        return "foreign"
+    if len(token) <= _SHORT_WORD or not token.isalpha():
+        return "code"
+    return "word" if right else "ending"
+
+
+def _token(text: str) -> str:
+    """The letters and digits that a text starts with."""
+    for at, character in enumerate(text):
+        if not character.isalnum():
+            return text[:at]
+    return text
+
+
+def _kind(character: str) -> int:
+    return character.isdigit() + 2 * character.isalpha() + 4 * character.isupper()

@@ -1,0 +1,140 @@
+"""One value written in another case, with other spacing, or without its accents."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from oddrows.checks.common.vocabulary import position_of, vocabulary
+from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
+from oddrows.checks.spelling.context import context_ratios
+from oddrows.checks.spelling.respelt import Respelt, as_reason, as_suspects
+
+_LATIN_ACCENT = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
+_INNER_CAPITAL = re.compile(r"[a-z][A-Z]")
+_WORD = re.compile(r"(?<!\w)[^\W\d_]{4}|[^\W\d_]{2} [^\W\d_]{2}")
+
+# Two spellings of a word are hardly ever two things, so these are judgements and not estimates.
+# `fix` applies only the first unasked.
+_WORDS, _CODES, _UNCLEAR = 0.97, 0.85, 0.6
+_CODE_RATIO = 10
+"""Case may matter in a code, as in genotypes AA, Aa and aa: its variant must be this much rarer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Variants(Check):
+    name = "variants"
+    looks_for = "other case, spacing or accents"
+    families = 0
+
+    counts: dict[str, np.ndarray]
+    """Per category, the fitted rows of each of its labels."""
+    apart: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Seeming variants that the other columns show to be something else, as two people's names."""
+
+    @classmethod
+    def fit(cls, rows: Profiled) -> Self:
+        counts, apart = {}, {}
+        for column in rows.encoded.schema.columns:
+            if column.kind == "category":
+                words = vocabulary(rows, column.name)
+                fitted = dict(zip(words.texts, words.counts.tolist(), strict=True))
+                counts[column.name] = np.array([fitted.get(t, 0) for t in column.labels], np.int64)
+                apart[column.name] = _apart(rows, column.name, _variants(fitted, []))
+        return cls(counts, apart)
+
+    def detect(self, rows: Profiled) -> list[Suspects]:
+        suspects = []
+        for name, counts in self.counts.items():
+            labels = rows.encoded.schema.columns[position_of(rows, name)].labels
+            words = vocabulary(rows, name)
+            found = _variants(dict(zip(labels, counts.tolist(), strict=True)), words.texts)
+            for text in self.apart.get(name, ()):
+                found.pop(text, None)
+            if found:
+                suspects.append(as_suspects(rows, name, words, found))
+        return suspects
+
+    def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
+        words, found = suspects.detail
+        texts = [words.texts[word] for word in np.unique(words.of_row[suspects.rows])]
+        ways = " or ".join(sorted({_difference(text, found[text].meant) for text in texts}))
+        return as_reason(rows, suspects, f"But for its {ways}, it is", f"{{}} with other {ways}")
+
+    @property
+    def checked(self) -> tuple[str, ...]:
+        return tuple(self.counts)
+
+
+def folded(text: str) -> str:
+    """The same for texts that differ only in case, in runs of spaces, or in Latin accents."""
+    text = " ".join(text.casefold().split())
+    return text if text.isascii() else _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", text))
+
+
+def _variants(fitted: dict[str, int], texts: list[str]) -> dict[str, Respelt]:
+    forms: dict[str, list[str]] = {}
+    for text in fitted:
+        forms.setdefault(folded(text), []).append(text)
+    unseen = [text for text in texts if text not in fitted]
+    if len(forms) == len(fitted) and not unseen:
+        return {}
+    styles: dict[tuple[bool, bool], int] = {}
+    for text, count in fitted.items():
+        styles[_style(text)] = styles.get(_style(text), 0) + count
+    found = {}
+    for text in [*unseen, *(text for group in forms.values() if len(group) > 1 for text in group)]:
+        group = forms.get(folded(text), [text])
+        ranked = sorted(group, key=lambda t: (-fitted.get(t, 0), -styles.get(_style(t), 0), t))
+        if (usual := ranked[0]) == text:
+            continue
+        own, rival = fitted.get(text, 0), fitted[ranked[1]] if len(ranked) > 1 else 0
+        if probability := _probability(text, usual, max(rival, 1), fitted[usual]):
+            # There is no chance model, so these are flagged at any false-alarm rate.
+            found[text] = Respelt(usual, own, fitted[usual], probability, math.inf)
+    return found
+
+
+def _apart(rows: Profiled, name: str, found: dict[str, Respelt]) -> tuple[str, ...]:
+    """Accents and inner capitals can tell names apart, unlike a change of the whole style."""
+    doubtful = [
+        text
+        for text, entry in found.items()
+        if _difference(text, entry.meant) == "accents" or _differ_inside(text, entry.meant)
+    ]
+    if not doubtful:
+        return ()
+    words = vocabulary(rows, name)
+    position = {text: at for at, text in enumerate(words.texts)}
+    pairs = np.array([(position[text], position[found[text].meant]) for text in doubtful])
+    ratios = context_ratios(rows, name, words, *pairs.T)
+    return tuple(text for text, ratio in zip(doubtful, ratios, strict=True) if ratio < 1 / 2)
+
+
+def _differ_inside(text: str, usual: str) -> bool:
+    """As DeWitt and Dewitt do."""
+    inner = [bool(_INNER_CAPITAL.search(each)) for each in (text, usual)]
+    return inner[0] != inner[1] and not any(_style(text) + _style(usual))
+
+
+def _probability(text: str, usual: str, rival_rows: int, usual_rows: int) -> float:
+    if _difference(text, usual) == "accents" and not (text.isascii() or usual.isascii()):
+        return 0.0
+    if _WORD.search(usual):
+        return _WORDS if usual_rows > rival_rows else _UNCLEAR
+    if usual_rows < _CODE_RATIO * rival_rows:
+        return 0.0
+    return _CODES if len(usual) > 1 else _UNCLEAR
+
+
+def _style(text: str) -> tuple[bool, bool]:
+    return text.isupper(), text.islower()
+
+
+def _difference(text: str, usual: str) -> str:
+    if text.split() == usual.split():
+        return "spacing"
+    return "case" if text.casefold().split() == usual.casefold().split() else "accents"

@@ -1,0 +1,158 @@
+import numpy as np
+import polars as pl
+import pytest
+from rapidfuzz.distance import OSA
+
+import oddrows
+from oddrows.checks.spelling.edits import edit_between, near_pairs
+
+CITIES = ["Hamburg", "New York", "São Paulo", "Lyon", "Kraków", "Wellington", "Nairobi", "Osaka"]
+
+
+def repairs(result, least=0.5):
+    cells = result.cells.filter(pl.col("probability") >= least)
+    return dict(cells.select("value", "suggestion").iter_rows())
+
+
+def scanned(counts):
+    return oddrows.scan(pl.DataFrame({"x": np.repeat(list(counts), list(counts.values()))}))
+
+
+def mistyped(text, random):
+    at, letter = random.integers(len(text) - 1), random.choice(list("abcdefghiklmnoprstu"))
+    return [
+        text[:at] + text[at + 1 :],
+        text[:at] + letter + text[at:],
+        text[:at] + letter + text[at + 1 :],
+        text[:at] + text[at + 1] + text[at] + text[at + 2 :],
+    ][random.integers(4)]
+
+
+def cities(share, rows=2000, seed=0):
+    random = np.random.default_rng(seed)
+    right = random.choice(CITIES, rows).tolist()
+    written = [mistyped(text, random) if random.random() < share else text for text in right]
+    return pl.DataFrame({"city": written, "size": random.choice(["S", "M", "L"], rows)}), right
+
+
+@pytest.mark.parametrize("share", [0.002, 0.05, 0.33])
+def test_typos_do_not_hide_each_other(share):
+    frame, right = cities(share)
+    wrong = {row for row, text in enumerate(frame["city"]) if text != right[row]}
+    result = oddrows.scan(frame)
+    found = result.cells.filter(pl.col("probability") >= 0.5)
+    assert set(found["row"]) <= wrong
+    assert sum(right[row] == text for row, text in found["row", "suggestion"].rows()) >= 0.95 * len(
+        wrong
+    )
+    assert len(result.findings.filter(check="typos", probability=pl.col("probability").max())) == 1
+
+
+@pytest.mark.parametrize(
+    ("odd", "meant"),
+    [
+        ("new  york", "New York"),
+        ("HAMBURG", "Hamburg"),
+        ("Sao Paulo", "São Paulo"),
+        ("Wellingtno", "Wellington"),
+        ("Nairrobi", "Nairobi"),
+        ("Hambrg", "Hamburg"),
+        ("Homburger", None),
+        ("Austin", None),
+    ],
+)
+def test_one_slip_in_a_fitted_table_and_in_a_new_row(odd, meant, tmp_path):
+    counts = dict.fromkeys(CITIES, 300)
+    assert repairs(scanned(counts | {odd: 1})).get(odd) == meant
+    oddrows.save(scanned(counts).model, tmp_path / "model")
+    new = oddrows.load(tmp_path / "model").scan(pl.DataFrame({"x": [odd, "Lyon"]}))
+    assert repairs(new).get(odd) == meant
+    assert not new.flagged[1]
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {"Ireland": 1000, "Iceland": 120, "Norway": 400},
+        {"level_a": 500, "level_b": 400, "level_c": 3},
+        {"AA": 640, "Aa": 320, "aa": 40},
+        {"y": 500, "n": 400, "?": 4, "0": 1},
+        {"Male": 900, "Female": 12},
+        {f"Size {size}": 3000 // size**2 + 1 for size in range(1, 60)},
+        {f"B{code:03}": 600 // code + 1 for code in range(1, 400)},
+    ],
+)
+def test_true_neighbours_are_no_errors(counts):
+    assert repairs(scanned(counts)) == {}
+
+
+def test_the_rest_of_the_row_tells_a_neighbour_from_a_typo():
+    def doubted(country):
+        countries = dict(zip(CITIES, ["DE", "US", "BR", "FR", "PL", "NZ", "KE", "JP"], strict=True))
+        rows = [*countries.items()] * 100 + [
+            ("Hamburq", "DE"),
+            ("Osakka", "JP"),
+            ("Lyons", country),
+        ]
+        result = oddrows.scan(pl.DataFrame(rows, ["city", "country"], orient="row"))
+        return "Lyons" in repairs(result)
+
+    assert doubted("FR")
+    assert not doubted("US")
+
+
+def test_variants_are_one_finding_with_counts(tmp_path):
+    result = scanned({"actor": 50, "Actor": 30, "writer": 9, "WRITER": 4, "chef": 5})
+    assert repairs(result, 0.9) == {"Actor": "actor", "WRITER": "writer"}
+    assert len(result.findings) == 1
+    assert "Actor (30) for actor (50), WRITER (4) for writer (9)" in result.findings["reason"][0]
+    result.to_html(tmp_path / "report.html")
+
+
+def test_the_order_of_rows_and_columns_changes_nothing():
+    frame, _ = cities(0.2, 400)
+    cells = [
+        oddrows.scan(each)
+        .cells.select("column", "value", "suggestion", "probability")
+        .sort(pl.all())
+        for each in (frame, frame.reverse().select("size", "city"))
+    ]
+    assert cells[0].equals(cells[1])
+
+
+@pytest.mark.parametrize(
+    ("original", "text", "edit"),
+    [
+        ("street", "stret", ("delete", "word")),
+        ("street", "streets", ("append", "ending")),
+        ("street", "strxxt", ("replace", "word")),
+        ("10039", "10093", ("swap", "digits")),
+        ("10039", "10k039", ("insert", "foreign")),
+        ("AL", "AK", ("replace", "code")),
+        ("San Diego", "SanDiego", ("delete", "separator")),
+        ("Route 85", "Route 70", None),
+    ],
+)
+def test_kinds_of_edit(original, text, edit):
+    found = edit_between(original, text, OSA.distance(original, text))
+    assert (found and found[:2]) == edit
+
+
+def test_the_search_finds_every_text_one_edit_from_an_earlier_one():
+    random = np.random.default_rng(0)
+    texts = list(
+        dict.fromkeys(
+            "".join(random.choice(list("abcd"), random.integers(2, 8))) for _ in range(300)
+        )
+    )
+    pairs = near_pairs(texts, texts, np.arange(len(texts)))
+    found = {
+        at
+        for at, other in zip(pairs.text, pairs.original, strict=True)
+        if OSA.distance(texts[at], texts[other]) == 1
+    }
+    assert found == {
+        at
+        for at, text in enumerate(texts)
+        if any(OSA.distance(text, other) == 1 for other in texts[:at])
+    }
