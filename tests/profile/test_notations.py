@@ -12,6 +12,7 @@ from oddrows.profile.encoding import encode, encode_like
 from oddrows.profile.rereading import reread
 from oddrows.profile.schema import Column, Schema
 from oddrows.tables.frames import as_table
+from oddrows.tables.table import Table
 
 PLAIN = [f"{1 + n / 7:.2f}" for n in range(100)]
 
@@ -180,3 +181,15 @@ def test_points_on_a_line_are_numbers_and_ids_alone_are_no_error():
     assert not encode(as_table(line)).schema.left_out
     ids = encode(as_table({"x": [f"T-{n}" for n in range(50)]}), needs_typed=False)
     assert (len(ids), ids.values, ids.schema.left_out) == (50, (), {"x": "identifier"})
+
+
+def test_numbers_that_the_source_typed_have_no_style():
+    cells = pl.DataFrame({"q": ["950.125", "1.5", "2,5", "3,25"], "r": ["1.125", "2.250"] * 2})
+    masks = {"q": np.array([True, True, False, False]), "r": np.ones(4, bool)}
+    table = Table(cells, typed_numbers=masks)
+    encoded = encode(table)
+    for read in (encoded, encode_like(table, encoded.schema)):
+        assert [each.tolist() for each in read.values] == [
+            [950.125, 1.5, 2.5, 3.25],
+            [1.125, 2.25] * 2,
+        ]

@@ -101,7 +101,7 @@ def _guess_all(
     table: Table, names: list[str], asked: dict[str, str], keep_all: bool
 ) -> dict[str, Guess]:
     def guess(name: str, style: Style = "") -> Guess:
-        guesser = Guesser(name, table.cells.get_column(name).alias(""), None, keep_all, style)
+        guesser = Guesser(name, table.column(name), table.typed_numbers.get(name), keep_all, style)
         if asked.get(name) == _TIME:
             return guesser.time()
         if name in asked:
@@ -143,10 +143,10 @@ def encode_like(table: Table, schema: Schema) -> Encoded:
 
     def read(pair: tuple[Column, int]) -> tuple[np.ndarray, np.ndarray]:
         column, name = pair[0], table.columns[pair[1]]
-        cells = table.cells.get_column(name).alias("")
+        cells = table.column(name)
         if column.kind == "category":
             return read_categories(distinct(cells), column.labels), np.empty(0, np.int64)
-        measures = read_measures(cells, column, typed=None)
+        measures = read_measures(cells, column, typed=table.typed_numbers.get(name))
         return measures.values, measures.unreadable
 
     pairs = list(zip(schema.columns, positions, strict=True))
@@ -174,4 +174,4 @@ def _match_columns(table: Table, names: Sequence[str]) -> list[int]:
 
 def category_codes(table: Table, position: int) -> np.ndarray:
     """Any column as int32 categories, missing being one."""
-    return fit_categories(distinct(table.cells.to_series(position)))[1]
+    return fit_categories(distinct(table.column(table.columns[position])))[1]

@@ -68,7 +68,7 @@ def new_table_notes(
     if new := [name for name in names if name not in schema.left_out]:
         notes.append(f"Not in the model, so not looked at: {listed(new)}.")
     same = [name for name in table.columns if schema.left_out.get(name) in (CONSTANT, EMPTY)]
-    if varying := [name for name in same if table.cells[name].n_unique() > 1]:
+    if varying := [name for name in same if table.column(name).n_unique() > 1]:
         notes.append(
             f"Varying here, but not looked at, since constant when fitted: {listed(varying)}."
         )
