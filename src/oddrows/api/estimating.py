@@ -1,6 +1,7 @@
 """Tables as scikit-learn estimators receive them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
+from oddrows.compute.paths import INPUTS_OF_MODELS
 from oddrows.tables.frames import as_table
 from oddrows.tables.table import Table
 
@@ -19,7 +21,9 @@ def has_names(data: Any) -> bool:
 
 
 def table_to_fit(estimator: BaseEstimator, data: Any) -> Table:
-    return _table(estimator, data, reset=True)
+    table = _table(estimator, data, reset=True)
+    INPUTS_OF_MODELS[estimator] = table.origin.inputs
+    return table
 
 
 def table_to_judge(
@@ -30,7 +34,9 @@ def table_to_judge(
     if (has_names(data) and is_named) or len(table.columns) != len(columns):
         return table
     cells = pl.DataFrame(dict(zip(columns, table.cells, strict=True)))
-    return Table(cells, table.lines, table.source)
+    renamed = dict(zip(table.columns, columns, strict=True))
+    typed = {renamed[name]: mask for name, mask in table.typed_numbers.items()}
+    return replace(table, cells=cells, declared_categories=frozenset(), typed_numbers=typed)
 
 
 def note_columns(estimator: BaseEstimator, columns: tuple[str, ...], is_named: bool) -> None:

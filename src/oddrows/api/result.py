@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from oddrows.compute.atomic import together, write_text
+from oddrows.compute.paths import INPUTS_OF_MODELS, resolve
 from oddrows.findings.accepting import accept_file_text
 from oddrows.findings.frames import cells_frame, findings_frame, highlights, row_frames
 from oddrows.findings.outcome import Outcome
 from oddrows.report.summary import left_out
 from oddrows.report.terminal.scan import summary_lines
-from oddrows.tables.atomic import write_text
 from oddrows.tables.frames import frame_like
 from oddrows.tables.writing import write_frames
 
@@ -27,6 +28,9 @@ class ScanResult:
         self._outcome, self._like = outcome, like
         self.model = model
         """What was learned, for judging new rows."""
+        # Reasons quote the fitted table too, so outputs protect the files of both.
+        read = outcome.table.origin.inputs
+        self._inputs = (*read, *INPUTS_OF_MODELS.setdefault(model, read))
 
     @property
     def scores(self) -> np.ndarray:
@@ -76,7 +80,8 @@ class ScanResult:
         """
         is_workbook = Path(path).suffix.lower() == ".xlsx"
         marks = highlights(self._outcome) if is_workbook else None
-        write_frames(path, row_frames(self._outcome, with_cells=is_workbook), highlights=marks)
+        with together(self._inputs):
+            write_frames(path, row_frames(self._outcome, with_cells=is_workbook), highlights=marks)
 
     def write_accept(self, path: str | Path) -> None:
         """Write every finding, accepted or not, as a file to edit and pass as ``accept``.
@@ -85,11 +90,13 @@ class ScanResult:
         """
         outcome = self._outcome
         shown = [outcome.accepted_findings, outcome.findings]
-        write_text(path, accept_file_text(Path(path), shown, outcome.behind()))
+        with together(self._inputs):
+            write_text(path, accept_file_text(resolve(path), shown, outcome.behind()))
 
     def to_html(self, path: str | Path) -> None:
         """Write the report: one file that needs no network."""
-        write_text(path, self._page(compact=False))
+        with together(self._inputs):
+            write_text(path, self._page(compact=False))
 
     def _repr_html_(self) -> str:
         return self._page(compact=True)

@@ -1,9 +1,12 @@
 """Saving and loading models."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from oddrows.compute.atomic import together
+from oddrows.compute.paths import INPUTS_OF_MODELS, inputs_at
 from oddrows.errors import InputError
 from oddrows.models.files import read_model, write_model
 
@@ -28,9 +31,12 @@ def save(model: Any, path: str | Path) -> None:
             f"cannot save a {type(model).__name__}: give a scan's result.model, "
             "or a fitted SubspaceLOF, GPLVM or GPLVMSVC"
         )
-    write_model(path, kind, model._stored())
+    with together(INPUTS_OF_MODELS.get(model, ())):
+        write_model(path, kind, model._stored())
 
 
 def load(path: str | Path) -> Any:
     """Read what ``save`` wrote. The file is data only: nothing in it is run."""
-    return read_model(path, lambda kind: getattr(import_module(_HOMES[kind]), kind))
+    model = read_model(path, lambda kind: getattr(import_module(_HOMES[kind]), kind))
+    INPUTS_OF_MODELS[model] = tuple(replace(own, may_be_replaced=True) for own in inputs_at(path))
+    return model

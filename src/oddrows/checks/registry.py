@@ -4,6 +4,7 @@ from oddrows.checks.combinations.check import Combinations
 from oddrows.checks.numbers.check import Numbers
 from oddrows.checks.placeholders import Placeholders
 from oddrows.checks.protocol import Check
+from oddrows.checks.ragged import Ragged
 from oddrows.checks.repeats import Repeats
 from oddrows.checks.spelling.typos import Typos
 from oddrows.checks.spelling.variants import Variants
@@ -11,6 +12,7 @@ from oddrows.checks.unreadable import Unreadable
 from oddrows.checks.values.check import Values
 
 CHECKS: list[type[Check]] = [
+    Ragged,
     Variants,
     Typos,
     Unreadable,

@@ -42,8 +42,8 @@ class ResultOptions:
 
     def prepare(self, inputs: list[Any], *other_outputs: Path | None) -> list["Accepted"]:
         """Refuse bad outputs before any work is done, and read the accept file."""
+        from oddrows.compute.atomic import check_outputs
         from oddrows.findings.accepting import read_accepted
-        from oddrows.tables.atomic import check_outputs
         from oddrows.tables.writing import check_format
 
         check_format(self.out)
@@ -51,16 +51,23 @@ class ResultOptions:
         check_outputs(outputs, [*inputs, self.accept])
         return read_accepted(self.accept) if self.accept else []
 
-    def deliver(self, result: "ScanResult") -> None:
+    def deliver(self, result: "ScanResult", save: Path | None = None) -> None:
         """Write the files first, so that a closed pipe cannot lose them."""
+        from oddrows.api import storage
+        from oddrows.compute.atomic import together
         from oddrows.report.terminal.scan import summary_lines
 
-        if self.out:
-            result.write(self.out)
-        if self.report:
-            result.to_html(self.report)
-        if self.write_accept:
-            result.write_accept(self.write_accept)
+        with together():
+            if save:
+                storage.save(result.model, save)
+            if self.out:
+                result.write(self.out)
+            if self.report:
+                result.to_html(self.report)
+            if self.write_accept:
+                result.write_accept(self.write_accept)
+        if save:
+            note(f"Saved the model to {save}.")
         outcome = result._outcome
         show_lines(summary_lines(outcome, 1, self.top, text_width()))
         if len(outcome.findings) > self.top and not (self.out or self.report):

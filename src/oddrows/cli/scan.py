@@ -32,7 +32,6 @@ def command(
 
     FILE is CSV or TSV (gzipped too), xlsx, Parquet, JSON Lines or ARFF; - is standard input.
     """
-    from oddrows.api import storage
     from oddrows.api.scan import scan_encoded
     from oddrows.profile.encoding import encode
     from oddrows.tables.writing import check_format
@@ -45,7 +44,4 @@ def command(
     result = scan_encoded(table, encoded, false_alarm, accepted, runner)
     if (wanted.out or wanted.report) and result.model.ranking.note:
         note(result.model.ranking.note)
-    if save:
-        storage.save(result.model, save)
-        note(f"Saved the model to {save}.")
-    wanted.deliver(result)
+    wanted.deliver(result, save)

@@ -85,9 +85,15 @@ def _by_classifier(
     model: Any, table: "Table", schema: "Schema", accepted: list["Accepted"], wanted: ResultOptions
 ) -> None:
     from oddrows.api.judged import judged_lines, without_accepted, write_judged
+    from oddrows.compute.atomic import together
+    from oddrows.compute.paths import INPUTS_OF_MODELS
 
-    judged = without_accepted(model.judge(table), table, accepted)
+    whole, kept = table.without_ragged()
+    notes(whole.notes[len(table.notes) :])
+    judged = without_accepted(model.judge(whole), whole, accepted)
+    judged = judged.with_columns(row=kept + 1)
     if wanted.out:
-        write_judged(wanted.out, judged, table, schema.id_column)
+        with together([*table.origin.inputs, *INPUTS_OF_MODELS[model]]):
+            write_judged(wanted.out, judged, whole, schema.id_column)
     show_lines(judged_lines(judged, table, schema.id_column, wanted.top, text_width()))
     wanted.finish(bool(judged["flagged"].any()))

@@ -72,12 +72,12 @@ def command(
     import polars as pl
 
     from oddrows.api.search import prepare_search
-    from oddrows.tables.atomic import check_outputs
+    from oddrows.compute.atomic import check_outputs, together
     from oddrows.tables.writing import check_format, write_frames
 
     check_outputs([out], [file])
     check_format(out)
-    table = options.read(file)
+    table, kept = options.read(file).without_ragged()
     ids = [] if options.id_column is None else [options.id_column]
     search = prepare_search(table, ignore=[*options.ignore, *ids], types=options.types, **request)
     console.describe_input(table, search.encoded)
@@ -86,12 +86,15 @@ def command(
     def for_people(frame: pl.DataFrame) -> pl.DataFrame:
         nonlocal lines
         lines += len(frame)
-        shown = [table.cells[name].gather(frame["row"]).alias("id") for name in ids]
-        return frame.with_columns(pl.col("row") + 1, *shown)
+        shown = [table.column(name).gather(frame["row"]).alias("id") for name in ids]
+        return frame.with_columns(
+            pl.Series("row", kept[frame["row"].to_numpy()] + 1, frame["row"].dtype), *shown
+        )
 
     frames = [search.per_row(runner)] if per_row else search.listing(runner, out)
     # A progress bar would be drawn across lines that stream to the same terminal.
-    with watching(None) if out is None and sys.stdout.isatty() else nullcontext():
+    is_shown = out is None and sys.stdout.isatty()
+    with watching(None) if is_shown else nullcontext(), together(table.origin.inputs):
         write_frames(out, map(for_people, frames))
     searched = f"Searched {search.job.lattice.count():,} subspaces"
     console.note(f"{searched}; wrote {lines:,} lines{f' to {out}' if out else ''}.")

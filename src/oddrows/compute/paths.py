@@ -5,6 +5,8 @@ import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from oddrows.errors import InputError
 
@@ -34,9 +36,11 @@ class Input:
     path: Path | None
     """None for a file that was redirected to standard input."""
     status: os.stat_result
+    may_be_replaced: bool = False
+    """A model may be saved again in its own place."""
 
     def is_at(self, target: Path) -> bool:
-        if not target.exists():
+        if self.may_be_replaced or not target.exists():
             return False
         if self.path is None:
             return os.path.samestat(target.stat(), self.status)
@@ -47,6 +51,10 @@ class Input:
             return True
         now, then = self.path.stat(), self.status
         return (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns)
+
+
+INPUTS_OF_MODELS: WeakKeyDictionary[Any, tuple[Input, ...]] = WeakKeyDictionary()
+"""The files whose rows a model holds. This is kept beside the model, since it is never saved."""
 
 
 def inputs_at(*paths: "str | Path | Input | None") -> tuple[Input, ...]:

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from oddrows.checks.common.wording import MISSING, quoted
+from oddrows.compute.paths import resolve
 from oddrows.compute.records import run_starts
 from oddrows.errors import InputError
 from oddrows.findings.claims import WHOLE_FILE, Claims
@@ -54,7 +55,7 @@ def _read(path: str | Path) -> str:
     if not isinstance(path, str | PathLike):
         raise InputError(f"accept must be the path of a file, not {shortened(repr(path))}")
     try:
-        return Path(path).read_bytes().decode()
+        return resolve(path).read_bytes().decode()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save the accept file as UTF-8") from None
     except OSError as error:

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from oddrows.compute.atomic import atomic_path
+from oddrows.compute.paths import resolve
 from oddrows.errors import InputError
 from oddrows.models.format1 import migrated
 from oddrows.models.trees import flatten, rebuild, with_arrays
-from oddrows.tables.atomic import atomic_path
 
 FORMAT = "oddrows model"
 VERSION = 2
@@ -46,7 +47,7 @@ def write_model(path: str | Path, kind: str, stored: Any) -> None:
 def read_model(path: str | Path, class_of: Callable[[str], Any]) -> Any:
     """Read a model. ``class_of`` gives the savable class for the kind that the file states."""
     try:
-        file = Path(path).open("rb")  # noqa: SIM115
+        file = resolve(path).open("rb")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     with file, _blaming(path):

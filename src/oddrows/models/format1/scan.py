@@ -14,7 +14,7 @@ def scan_model(tree: dict[str, Any]) -> dict[str, Any]:
     return {
         "schema": patterns["schema"],
         "rows": patterns["rows"],
-        "checks": checks,
+        "checks": checks | {"ragged": {}},
         "ranking": tree["ranking"],
         "false_alarm": tree["false_alarm"],
     }

@@ -27,9 +27,7 @@ def wrapped(
 
 def place(table: Table, id_column: str | None, row: int, first_row: int) -> str:
     """A row's number, with its line in the file and its id where it has them."""
-    details = []
-    if table.lines is not None:
-        details.append(f"line {table.lines[row]}")
+    details = [where] if (where := table.place(row)) else []
     if id_column is not None and id_column in table.columns:
         details.append(f"{quoted(id_column)} {quoted(shortened(table.text(id_column, [row])[0]))}")
     return f"{row + first_row} ({', '.join(details)})" if details else str(row + first_row)
