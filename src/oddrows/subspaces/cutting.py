@@ -67,6 +67,11 @@ def cut_by_cost(
 
     Returns the units, and for each whether it is still so long that its steps must be shared out.
     """
+    if len(ranges) >= _UNITS // 2:
+        # So many estimates would slow a short job, which has units enough as it is.
+        start, stop = max(ranges, key=lambda bounds: bounds[1] - bounds[0])
+        if estimate(job, members[start:stop])[0] * len(members) / (stop - start) < 2 * _SHORT_JOB:
+            return [(slice(*bounds), False) for bounds in ranges]
     waiting, whole = Cut.estimated(ranges, members, job), []
     total = least_total = sum(cut.cost for cut in waiting)
     points = job.space.points
