@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 import oddrows
+from oddrows.compute.running import Runner
 from oddrows.scoring import ranking
+from oddrows.scoring.outlying_subspaces import outlying_subspaces
 
 
 def table(rows=600):
@@ -74,3 +76,20 @@ def test_a_new_pair_stands_out_where_fitted_rows_are_all_alike():
     model = oddrows.scan(pd.DataFrame({"a": list("xy" * 50), "b": list("xy" * 50)})).model
     usual, new = model.scan(pd.DataFrame({"a": ["x", "x"], "b": ["x", "y"]})).scores
     assert new > usual + 3
+
+
+def test_copies_score_as_they_would_one_by_one(sampled):
+    frame = table()[["kind", "shop", "left"]]
+    result = oddrows.scan(frame)
+    np.testing.assert_array_equal(result.model.scan(frame).scores, result.scores)
+
+
+def test_without_a_typed_column_every_score_is_zero():
+    class Untyped(list):
+        values = ()
+
+    encoded = Untyped(range(7))
+    fitted, scores = ranking.fit_ranking(encoded, Runner())
+    assert scores.tolist() == fitted.scores(encoded, Runner()).tolist() == [0] * 7
+    assert fitted.note == ""
+    assert outlying_subspaces(fitted, encoded, 3, [], fitted=True).subspaces == []

@@ -14,7 +14,7 @@ from oddrows.findings.outcome import Outcome
 from oddrows.findings.typical import rows_like
 from oddrows.report.terminal.lines import Line, place, wrapped
 from oddrows.report.terminal.scan import finding_lines
-from oddrows.scoring.oddest import oddest_subspaces
+from oddrows.scoring.outlying_subspaces import outlying_subspaces
 from oddrows.scoring.ranking import Ranking
 from oddrows.tables.frames import frame_like
 from oddrows.tables.wording import shortened
@@ -45,7 +45,9 @@ class Explanation:
         self._names = [column.name for column in outcome.encoded.schema.columns]
         typed = ([at for at, name in enumerate(self._names) if name in f.columns] for f in leads)
         hints = [tuple(positions) for positions in typed if positions]
-        self._oddest = oddest_subspaces(ranking, outcome.encoded, self.row, hints, outcome.fitted)
+        self._outlying = outlying_subspaces(
+            ranking, outcome.encoded, self.row, hints, outcome.fitted
+        )
         self._typical = rows_like(outcome, self.row, leads[0] if leads else None)
         self._marked = {column for finding in self._findings for column in finding.marked}
 
@@ -56,12 +58,12 @@ class Explanation:
 
     @property
     def subspaces(self) -> Any:
-        """The sets of ``columns`` in which the row is oddest, each with its exact ``lof``."""
+        """The sets of ``columns`` where the row stands apart most, with its exact ``lof``."""
         lines = {
             "columns": [
-                [self._names[at] for at in columns] for columns, _ in self._oddest.subspaces
+                [self._names[at] for at in columns] for columns, _ in self._outlying.subspaces
             ],
-            "lof": [float(lof) for _, lof in self._oddest.subspaces],
+            "lof": [float(lof) for _, lof in self._outlying.subspaces],
         }
         types = {"columns": pl.List(pl.String), "lof": pl.Float64()}
         return frame_like(self._like, pl.DataFrame(lines, schema=types))
@@ -99,18 +101,17 @@ class Explanation:
         yield from self._comparison_lines(first_row, width)
 
     def _subspace_lines(self, width: int) -> Iterator[Line]:
-        if not self._oddest.subspaces:
+        if not self._outlying.subspaces:
             return
         yield Line()
-        heading = (
-            f"Where it stands apart most (local outlier factor, k = {self._oddest.k}; 1 is usual):"
-        )
+        k = self._outlying.k
+        heading = f"Where it stands apart most (local outlier factor, k = {k}; 1 is usual):"
         yield from wrapped(heading, width)
-        apart = [found for found in self._oddest.subspaces if found[1] >= _LEAST_LOF_SHOWN]
-        for columns, lof in apart[:_SUBSPACES_SHOWN] or self._oddest.subspaces[:1]:
+        apart = [found for found in self._outlying.subspaces if found[1] >= _LEAST_LOF_SHOWN]
+        for columns, lof in apart[:_SUBSPACES_SHOWN] or self._outlying.subspaces[:1]:
             names = ", ".join(quoted(self._names[at]) for at in columns)
             yield from wrapped(names, width, f"{lof:10,.2f}  ", " " * 12)
-        yield from wrapped(self._oddest.note, width, style="dim")
+        yield from wrapped(self._outlying.note, width, style="dim")
 
     def _comparison_lines(self, first_row: int, width: int) -> Iterator[Line]:
         """The row beside typical ones, a column of the table to a line."""

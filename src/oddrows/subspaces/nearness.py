@@ -41,10 +41,10 @@ def mean_nearest(
 def _all_distances(
     blocks: np.ndarray, queries: np.ndarray, numbers: int, mismatch: int, distances: np.ndarray
 ) -> None:
-    for query in range(len(queries)):
-        own = queries[query]
-        for block in range(len(blocks)):
-            apart, _ = block_distances(blocks, block, own, numbers, mismatch)
+    # A block stays in the cache for all the queries, which a wide table's reference would not.
+    for block in range(len(blocks)):
+        for query in range(len(queries)):
+            apart, _ = block_distances(blocks, block, queries[query], numbers, mismatch)
             put(distances, query * len(blocks) + block, apart)
 
 

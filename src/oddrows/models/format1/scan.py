@@ -15,6 +15,15 @@ def scan_model(tree: dict[str, Any]) -> dict[str, Any]:
         "schema": patterns["schema"],
         "rows": patterns["rows"],
         "checks": checks | {"ragged": {}},
-        "ranking": tree["ranking"],
+        "ranking": _ranking(tree["ranking"]),
         "false_alarm": tree["false_alarm"],
     }
+
+
+def _ranking(tree: dict[str, Any]) -> dict[str, Any]:
+    reference = _renamed(tree["reference"], "gauges", "transforms")
+    return _renamed(tree, "consensus", "ensemble") | {"reference": reference}
+
+
+def _renamed(tree: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    return {new if name == old else name: value for name, value in tree.items()}

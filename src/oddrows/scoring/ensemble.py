@@ -1,7 +1,7 @@
 """How far a row is from its nearest rows in pairs and triples of categories.
 
-Each subspace is weighted by how well it agrees with the others on which rows are far out, since
-columns that are noise agree with nothing.
+An outlier ensemble: each subspace is weighted by its correlation with the others, since columns
+that are noise agree with nothing. "Fitted" constants were chosen on the ranking benchmark.
 """
 
 from collections.abc import Sequence
@@ -17,16 +17,23 @@ from oddrows.compute.sampling import evenly
 from oddrows.subspaces.nearness import mean_nearest_by_cell
 
 _SHARES = (0.01, 0.1, 0.5)
+"""Each k, as a share of the rows: a local, a middling and a global scale. Fitted."""
 _SUBSPACES_PER_SIZE = 128
+"""A budget of time: each costs a pass over the rows. It covers all pairs of 16 columns."""
 _MOST_LEVELS = 64
+"""A rarer value has under 1/64 of the rows, which is about the smallest k."""
 _MOST_CELLS = 2**16
+"""A cell's number has two bytes."""
 _AGREEMENT_POWER = 2
+"""A weight is the share of variance that a subspace has in common with the ensemble."""
 _ROUNDS = 3
-_ROWS_THAT_VOTE = 8192
+"""Of reweighting. Fitted."""
+_CORRELATED_ROWS = 8192
+"""They give a correlation to within about 0.01."""
 
 
 @dataclass(frozen=True, eq=False)
-class Consensus:
+class Ensemble:
     """A weighted sum over subspaces, which name columns by their place in ``positions``."""
 
     positions: tuple[int, ...]
@@ -64,35 +71,37 @@ class Consensus:
         return tuple(len(self.commonest[column]) + 1 for column in subspace)
 
 
-def fit_consensus(sample: Sequence[np.ndarray], positions: Sequence[int]) -> Consensus:
+def fit_ensemble(sample: Sequence[np.ndarray], positions: Sequence[int]) -> Ensemble:
     """From the reference rows, and the positions of the categories in an order set by content."""
     columns = [sample[position] for position in positions]
     commonest = tuple(_commonest(column) for column in columns)
     levels = _as_levels(columns, commonest)
-    voters = levels[:, evenly(np.arange(levels.shape[1]), _ROWS_THAT_VOTE)]
-    voters = np.ascontiguousarray(voters)
-    subspaces, weights = [], []
+    compared = levels[:, evenly(np.arange(levels.shape[1]), _CORRELATED_ROWS)]
+    compared = np.ascontiguousarray(compared)
+    subspaces, weights, tables = [], [], []
     for size in (2, 3) if len(columns) > 1 else (1,):
         chosen, distances = [], []
         for subspace in _spread_evenly(len(columns), size):
             shape = tuple(len(commonest[column]) + 1 for column in subspace)
             if prod(shape) <= _MOST_CELLS:
                 chosen.append(subspace)
-                distances.append(
-                    _table(levels, subspace, shape).take(_cells(voters, subspace, shape))
-                )
+                tables.append(_table(levels, subspace, shape))
+                distances.append(tables[-1].take(_cells(compared, subspace, shape)))
         if chosen:
             subspaces += chosen
             weights += _agreed_weights(np.array(distances)).tolist()
-    # Subspaces that the others outvote are not worth their time.
+    # Subspaces without weight are not worth their time.
     kept = np.flatnonzero(np.array(weights) > 0)
-    return Consensus(
+    ensemble = Ensemble(
         tuple(positions),
         commonest,
         levels,
         tuple(subspaces[i] for i in kept),
         np.array(weights)[kept],
     )
+    # Only a loaded ensemble has to count its tables again.
+    vars(ensemble)["_weighted_tables"] = [weights[i] * tables[i] for i in kept]
+    return ensemble
 
 
 def _agreed_weights(distances: np.ndarray) -> np.ndarray:

@@ -19,26 +19,33 @@ from oddrows.subspaces.units import Job
 Subspace = tuple[int, ...]
 
 _K = 20
+"""The default of ``lof``, so that a reader can check the factors with it."""
 _SUBSPACES = 5
+"""As many as a reader takes in."""
 _HUGE_FACTOR = 10_000
+"""Beyond what distances between distinct values give."""
 _MOST_FACTORS = 2**20
 _JOINED_COLUMNS, _MOST_COLUMNS, _BEAM = 16, 4, 4
 _COMPARED_ROWS = 48
+"""These are budgets of time. They limit which subspaces are tried, and change no factor."""
 _NEGLIGIBLE_DISTANCE = 0.1
+"""In mismatches. Keeps the ratio finite where the other rows all have copies."""
 
 
 @dataclass(frozen=True)
-class Oddest:
+class OutlyingSubspaces:
     subspaces: list[tuple[Subspace, float]]
     """Column positions with the row's factor there, highest first."""
     k: int
     note: str
 
 
-def oddest_subspaces(
+def outlying_subspaces(
     ranking: Ranking, encoded: Encoded, row: int, hints: Sequence[Subspace], fitted: bool
-) -> Oddest:
+) -> OutlyingSubspaces:
     """The subspaces of the row's findings, and those in which it is farthest from other rows."""
+    if not encoded.values:
+        return OutlyingSubspaces([], 0, "")
     own = [column[row : row + 1] for column in encoded.values]
     hinted = [tuple(sorted(hint)) for hint in hints]
     tried = int(np.clip(_MOST_FACTORS // ranking.fitted_rows, _SUBSPACES, 3 * _SUBSPACES))
@@ -51,7 +58,7 @@ def oddest_subspaces(
         row, note = 0, f"These factors are among the {len(ranking.reference):,} rows in the model."
     k = min(_K, (len(columns[0]) - 1) // 2)
     if k < 1:
-        return Oddest([], k, note)
+        return OutlyingSubspaces([], k, note)
     used = sorted({position for subspace in chosen for position in subspace})
     space = make_space([columns[position] for position in used])
     members = np.array([np.isin(used, subspace) for subspace in chosen])
@@ -61,7 +68,7 @@ def oddest_subspaces(
     kept = sorted(highest, key=lambda pair: pair[0] not in hinted)[:_SUBSPACES]
     if highest[0][1] > _HUGE_FACTOR:
         note = f"{note} A factor is huge where the nearest rows are many exact copies.".strip()
-    return Oddest([pair for pair in highest if pair in kept], k, note)
+    return OutlyingSubspaces([pair for pair in highest if pair in kept], k, note)
 
 
 def _farthest_first(reference: Reference, own: list[np.ndarray]) -> list[Subspace]:
