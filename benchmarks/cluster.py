@@ -1,9 +1,10 @@
-"""Dask beside local threads, and resuming after SIGKILL."""
+"""Dask beside local threads, what a kill can lose, and resuming after SIGKILL."""
 
 import random
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,41 +13,64 @@ import numpy as np
 
 import oddrows
 from benchmarks.common import categorical, print_table, run_python, seconds
+from oddrows.api.search import prepare_search
 from oddrows.compute.running import Runner
+from oddrows.tables.frames import as_table
 
-EMPTY_UNITS = 1000
+EMPTY_UNITS = 500
+OPTIONS = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+
+
+def jobs():
+    """Name, table and request: many cheap subspaces, a few dear ones, and a single one."""
+    normal = np.random.default_rng(0).normal
+    yield "Mushroom's 20-column lattice", categorical("mushroom").iloc[:, :20], {}
+    yield "200,000 x 6 numbers, size 4", normal(size=(200_000, 6)), {"metric": "mixed", "sizes": 4}
+    yield "70,000 x 30 numbers, whole", normal(size=(70_000, 30)), {"metric": "mixed", "sizes": 30}
 
 
 def empty_unit(result, _unit):
     return (result,)
 
 
-def scaling():
-    from distributed import Client, LocalCluster
+def longest_unsaved(table, request):
+    """The longest time without a checkpoint on two threads, as a share of the search."""
+    search = prepare_search(as_table(table), **request)
+    with tempfile.TemporaryDirectory() as folder:
+        runner, stored_at = Runner(2, resume=Path(folder)), [time.perf_counter()]
+        runner.claim()
+        store = runner._checkpoints.store
+        runner._checkpoints.store = lambda *a: (store(*a), stored_at.append(time.perf_counter()))
+        search.per_row(runner)
+    # Each thread loses the piece in its hands, so a kill goes back two checkpoints.
+    times = np.sort([stored_at[0], *stored_at, time.perf_counter()])
+    return (times[2:] - times[:-2]).max() / (times[-1] - times[0])
 
-    frame = categorical("mushroom").iloc[:, :20]
-    search = partial(oddrows.strongest_subspaces, frame)
-    expected = search()
-    yield "2 local threads", f"{seconds(search):.1f}", "", "", ""
-    times = []
-    for workers in (1, 2):
-        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster) as client:
-            same = search(executor=client).equals(expected)
-            times.append(seconds(partial(search, executor=client), 2))
-            # A unit that does nothing but return as much as a real one.
-            units = Runner(executor=client).map(
-                "", empty_unit, np.zeros(4 * len(frame)), range(EMPTY_UNITS)
-            )
-            overhead = seconds(partial(list, units)) / EMPTY_UNITS
-        speed = f"{times[0] / times[-1]:.2f}"
+
+def scaling(one, two):
+    for name, table, request in jobs():
+        search = partial(oddrows.strongest_subspaces, table, **request)
+        results, times = [], []
+        for client in (None, one, two):
+            # Every process loads its kernels first.
+            oddrows.strongest_subspaces(table[: len(table) // 4], **request, executor=client)
+            start = time.perf_counter()
+            # One thread here, so that this process does not pass for another worker.
+            results.append(search(executor=client, n_jobs=1 if client is one else 2))
+            times.append(time.perf_counter() - start)
         yield (
-            f"Dask, {workers} x 1 thread",
-            f"{times[-1]:.1f}",
-            speed,
-            f"{overhead * 1000:.1f}",
-            same,
+            name,
+            *(f"{each:.1f}" for each in times),
+            f"{times[1] / times[2]:.2f}",
+            f"{longest_unsaved(table, request):.0%}",
+            all(results[0].equals(result) for result in results),
         )
+
+
+def overhead(client):
+    """A unit that does nothing but return as much as one of mushroom's."""
+    units = Runner(executor=client).map("", empty_unit, np.zeros(4 * 4429), range(EMPTY_UNITS))
+    return seconds(partial(list, units)) / EMPTY_UNITS
 
 
 def resuming():
@@ -75,7 +99,12 @@ def resuming():
 
 
 def main():
-    header = ["on", "seconds", "times one worker", "ms per empty unit", "same result"]
-    print_table("Mushroom's 20-column lattice", header, scaling())
+    from distributed import Client
+
+    with Client(n_workers=1, **OPTIONS) as one, Client(n_workers=2, **OPTIONS) as two:
+        header = ["search", "2 threads, s", "1 worker, s", "2 workers, s", "times one worker"]
+        header += ["most lost to a kill", "same result"]
+        print_table("Workers", header, scaling(one, two))
+        print(f"\nAn empty unit takes {overhead(two) * 1000:.1f} ms.")
     header = ["kills", "units stored by then", "whole run, s", "last run, s", "same output"]
     print_table("Resuming", header, resuming())
