@@ -14,7 +14,9 @@ def row_hashes(columns: Sequence[np.ndarray], by_position: bool = True) -> np.nd
     hashes = np.zeros(len(columns[0]), np.uint64)
     for position, column in enumerate(columns):
         _mix_in(
-            np.require(column, np.float64, "CW").view(np.uint64), position * by_position, hashes
+            np.require(column, np.float64, ["C", "W"]).view(np.uint64),
+            position * by_position,
+            hashes,
         )
     return hashes
 

@@ -89,7 +89,7 @@ def sources_digest(file: Path, module: str) -> bytes:
 @cache
 def _read_source(file: Path, package: Path) -> tuple[bytes, list[Path]]:
     """A file's hash, and the files that it imports by absolute name. Parsing would be slower."""
-    text, imported = file.read_bytes(), []
+    text, imported = file.read_bytes(), list[Path]()
     for origin, names, whole in _IMPORT.findall(text):
         top, *inner = (origin or whole).decode().split(".")
         if top != package.name:

@@ -6,6 +6,7 @@ Whether a step is sent out depends on the clock. What it computes does not.
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -84,7 +85,7 @@ class Step(Remembered[Chunk]):
         self._number = crew.steps = crew.steps + 1
         start, size = time.thread_time(), 1
         for chunk in self[0]:
-            self._rebuild = getattr(type(chunk), "_make", tuple)
+            self._rebuild: Any = getattr(type(chunk), "_make", tuple)
             size += sum(array.nbytes for array in chunk)
         seconds, self._expected_bytes = time.thread_time() - start, size * self._blocks
         if seconds * self._blocks >= _SLOW_SECONDS and size <= seconds * _BYTES_PER_SECOND:
