@@ -5,13 +5,14 @@ and can resume the same run.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from oddrows.compute.threads import map_in_threads
 from oddrows.subspaces.units import Job, estimate, worst_cost
+from oddrows.subspaces.vectors import LANES
 
 _UNITS = 24
 """Two workers then end within 4% of each other, and a kill loses a twelfth."""
@@ -34,6 +35,8 @@ class Cut:
     cost: float
     has_steps: bool
     """Whether most of the cost is a search, which can be shared out by rows."""
+    is_additive: bool = False
+    """Whether the subspaces are known to be solved one by one."""
 
     def halves(self, members: np.ndarray, job: Job) -> list[Self]:
         """Parted near the middle, on the first column in which the subspaces there differ."""
@@ -42,7 +45,14 @@ class Cut:
         changes = middle[1:] != middle[:-1]
         column = changes[:, changes.any(axis=0).argmax()]
         at = self.start + margin + int(column.argmax() if column.any() else len(column) // 2)
-        return self.estimated([(self.start, at), (at, self.stop)], members, job)
+        ranges, count = [(self.start, at), (at, self.stop)], self.stop - self.start
+        if self.is_additive and self.cost < _cost_worth_estimating(job):
+            each = self.cost / count
+            return [replace(self, start=a, stop=b, cost=each * (b - a)) for a, b in ranges]
+        halves = self.estimated(ranges, members, job)
+        # More than a batch of lanes can be halved at no cost, although each half shares its work.
+        is_free = sum(half.cost for half in halves) <= self.cost * (1 + _MOST_LOST_SHARING)
+        return [replace(half, is_additive=is_free and count <= LANES) for half in halves]
 
     @classmethod
     def estimated(
@@ -70,16 +80,13 @@ def cut_by_cost(
     if len(ranges) >= _UNITS // 2:
         # So many estimates would slow a short job, which has units enough as it is.
         start, stop = max(ranges, key=lambda bounds: bounds[1] - bounds[0])
-        if estimate(job, members[start:stop])[0] * len(members) / (stop - start) < 2 * _SHORT_JOB:
+        if estimate(job, members[start:stop])[0] * len(members) / (stop - start) < 3 * _SHORT_JOB:
             return [(slice(*bounds), False) for bounds in ranges]
     waiting, whole = Cut.estimated(ranges, members, job), []
     total = least_total = sum(cut.cost for cut in waiting)
-    points = job.space.points
-    # An estimate passes over the rows, and nothing else runs meanwhile.
-    shortest = max(_SHORT_UNIT, 20 * len(points) * (40.0 + 4 * len(points.spans)))
     while waiting and total > _SHORT_JOB:
         waiting.remove(dearest := max(waiting, key=lambda cut: cut.cost))
-        if dearest.stop - dearest.start > 1 and dearest.cost > max(total / _UNITS, 2 * shortest):
+        if dearest.stop - dearest.start > 1 and dearest.cost > max(total / _UNITS, 2 * _SHORT_UNIT):
             halves = dearest.halves(members, job)
             apart = total - dearest.cost + sum(half.cost for half in halves)
             if apart <= least_total * (1 + _MOST_LOST_SHARING):
@@ -90,3 +97,9 @@ def cut_by_cost(
     longest = max(total * _LONG_SHARE, _SHORT_JOB / 2)
     cuts = sorted(whole + waiting, key=lambda cut: cut.start)
     return [(slice(cut.start, cut.stop), cut.has_steps and cut.cost > longest) for cut in cuts]
+
+
+def _cost_worth_estimating(job: Job) -> float:
+    """Forty times that of an estimate, which passes over the rows while nothing else runs."""
+    points = job.space.points
+    return 40 * len(points) * (40.0 + 4 * len(points.spans))
