@@ -13,6 +13,7 @@ import click
 from oddrows.cli.console import printable
 from oddrows.cli.progress_bar import showing_progress
 from oddrows.errors import InputError
+from oddrows.tables.sources.addresses import without_password
 
 BAD_INPUT = 2
 FAULT = 70  # EX_SOFTWARE. Status 1 is kept for findings.
@@ -68,7 +69,7 @@ class _Commands(click.Group):
 
 
 def _fail(context: click.Context, message: str) -> NoReturn:
-    click.echo(f"Error: {printable(message)}", err=True)
+    click.echo(f"Error: {printable(without_password(message))}", err=True)
     context.exit(BAD_INPUT)
 
 
@@ -113,7 +114,8 @@ def _exit_status() -> int:
         try:
             return cli(prog_name="oddrows", standalone_mode=False) or 0
         except click.ClickException as error:
-            error.show()
+            error.show(shown := io.StringIO())
+            sys.stderr.write(without_password(shown.getvalue()))
             return BAD_INPUT
     except (click.Abort, KeyboardInterrupt):
         return INTERRUPTED

@@ -14,12 +14,16 @@ import click
 from oddrows.profile.kinds import TYPE_NAMES
 
 if TYPE_CHECKING:
+    from oddrows.tables.sources.parts import Source
     from oddrows.tables.table import Table
 
 Command = Callable[..., Any]
 
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 """The type of an option that names a file to write."""
+
+source_argument = click.argument("file", nargs=-1, required=True)
+"""Files, folders, patterns or one database, as a tuple."""
 
 
 def _limit_threads(context: click.Context, _option: click.Parameter, jobs: int | None) -> Any:
@@ -51,11 +55,18 @@ class TableOptions:
     id_column: str | None
     sheet: str | None
     encoding: str | None
+    table: str | None
+    query: str | None
 
-    def read(self, path: str | Path) -> "Table":
+    def read(self, source: "Source") -> "Table":
         from oddrows.tables.reading import read_table
 
-        return read_table(path, sheet=self.sheet, encoding=self.encoding)
+        return read_table(source, **self.reading)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keyword arguments of ``read_table`` and ``list_parts``."""
+        return {name: getattr(self, name) for name in ("sheet", "encoding", "table", "query")}
 
     @property
     def typing(self) -> dict[str, Any]:
@@ -94,6 +105,8 @@ def table_options(command: Command) -> Command:
     )
     @click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number from 1.")
     @click.option("--encoding", metavar="NAME", help="The text encoding.  [default: detected]")
+    @click.option("--table", metavar="NAME", help="A database's table or view.")
+    @click.option("--query", metavar="SQL", help="A SELECT whose rows are the table.")
     @functools.wraps(command)
     def with_options(**arguments: Any) -> Any:
         chosen = {name: arguments.pop(name) for name in TableOptions.__dataclass_fields__}

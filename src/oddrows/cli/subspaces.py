@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from oddrows.cli import console
-from oddrows.cli.options import OUTPUT, TableOptions, runner_options, table_options
+from oddrows.cli.options import OUTPUT, TableOptions, runner_options, source_argument, table_options
 from oddrows.compute.progress import watching
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def _parse_numbers(_context: click.Context, _option: click.Parameter, text: str 
 
 
 @click.command("subspaces")
-@click.argument("file")
+@source_argument
 @click.option("--n-dropped", metavar="1-2", callback=_parse_numbers, help="Columns left out.")
 @click.option("--sizes", metavar="1-3", callback=_parse_numbers, help="Columns kept.")
 @click.option("--all", "everything", is_flag=True, help="Every subspace.")
@@ -57,7 +57,7 @@ def _parse_numbers(_context: click.Context, _option: click.Parameter, text: str 
 @table_options
 @runner_options
 def command(
-    file: str,
+    file: tuple[str, ...],
     everything: bool,
     per_row: bool,
     out: Path | None,
@@ -75,7 +75,7 @@ def command(
     from oddrows.compute.atomic import check_outputs, together
     from oddrows.tables.writing import check_format, write_frames
 
-    check_outputs([out], [file])
+    check_outputs([out], file)
     check_format(out)
     table, kept = options.read(file).without_ragged()
     ids = [] if options.id_column is None else [options.id_column]
@@ -87,6 +87,7 @@ def command(
         nonlocal lines
         lines += len(frame)
         shown = [table.column(name).gather(frame["row"]).alias("id") for name in ids]
+        shown += [] if table.files is None else [table.files.gather(frame["row"]).alias("file")]
         return frame.with_columns(
             pl.Series("row", kept[frame["row"].to_numpy()] + 1, frame["row"].dtype), *shown
         )

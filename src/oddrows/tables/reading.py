@@ -1,22 +1,36 @@
 """Any supported source, as a Table."""
 
-from pathlib import Path
+from dataclasses import replace
 
 from oddrows.compute.forking import check_not_forked
 from oddrows.tables.joining import joined
-from oddrows.tables.opening import file_batches
-from oddrows.tables.table import Table
+from oddrows.tables.sources.parts import Source, list_parts, name_of, read_batches
+from oddrows.tables.table import Origin, Table
 
 
 def read_table(
-    path: str | Path, *, sheet: str | int | None = None, encoding: str | None = None
+    path: Source,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
 ) -> Table:
-    """Read a CSV, TSV, xlsx, Parquet, JSON Lines or ARFF file, gzipped or not.
+    """Read a file, several files or a database. Cells are kept as written.
 
-    The content decides the format, and "-" is standard input. Cells are kept as written.
-    ``sheet`` is a name, or a number from 1; the default is the workbook's fullest sheet.
-    ``encoding`` overrides the one that is detected.
+    Args:
+        path: A CSV, TSV, xlsx, Parquet, JSON Lines or ARFF file, gzipped or not, whose content
+            decides the format; "-" for standard input; a folder, a pattern or a list of files;
+            a SQLite file; or ``postgresql://USER@HOST/DB``.
+        sheet: A name, or a number from 1; the default is the workbook's fullest sheet.
+        encoding: Overrides the one that is detected.
+        table: The table or view of a database.
+        query: A SELECT to read instead.
     """
     check_not_forked()
-    source = "standard input" if str(path) == "-" else str(path)
-    return joined(file_batches(path, source, sheet, encoding, is_held_whole=True), source)
+    parts = list_parts(path, sheet=sheet, encoding=encoding, table=table, query=query)
+    is_one = len(parts) == 1 and getattr(parts[0], "label", None) is None
+    whole = joined(
+        read_batches(parts, is_held_whole=True), parts[0].name if is_one else name_of(path)
+    )
+    return whole if is_one else replace(whole, origin=Origin(whole.origin.inputs))

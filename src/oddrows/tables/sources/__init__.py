@@ -1,0 +1,1 @@
+"""Where rows live: files, folders and databases, each read in batches."""
