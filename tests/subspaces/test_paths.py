@@ -1,17 +1,19 @@
 """Every path of the engine against the definitions."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddrows.compute import blocks
-from oddrows.subspaces import shells
+from oddrows.subspaces import rare, shells
 from oddrows.subspaces.density import DENSITIES
 from oddrows.subspaces.lattice import make_lattice
 from oddrows.subspaces.planner import Method
 from oddrows.subspaces.points import make_space
-from oddrows.subspaces.units import Job, all_factors
+from oddrows.subspaces.units import Job, Unit, all_factors
 from tests.subspaces import naive
 
 PATHS = [None, "shells", "counting", "tree"]
@@ -22,6 +24,10 @@ CATEGORIES = {
     "skewed": lambda random, rows: random.geometric(0.7, rows),
     "several": lambda random, rows: random.integers(0, 7, rows),
     "distinct": lambda random, rows: random.permutation(rows),
+    "nearly distinct": lambda random, rows: random.integers(0, rows // 2, rows),
+    "distinct or blank": lambda random, rows: (
+        random.permutation(rows) * random.integers(0, 2, rows)
+    ),
 }
 NUMBERS = {
     "normal": lambda random, rows: random.normal(size=rows),
@@ -34,19 +40,19 @@ NUMBERS = {
 }
 
 
-def factors(columns, members, k, density="reachability", path=None):
-    space = make_space(columns)
+def factors(columns, members, k, density="reachability", fitted=None, path=None):
+    space = make_space(columns, fitted)
     job = Job(space, Method(k, DENSITIES.index(density), path), make_lattice(space, ()))
-    return all_factors(job, np.array(members, bool))[0]
+    return all_factors(job, Unit(np.array(members, bool), len(members)))[0]
 
 
-def assert_exact(columns, members, k, density="reachability", path=None):
-    expected = [naive.lof([columns[c] for c in np.flatnonzero(m)], k, density) for m in members]
-    np.testing.assert_allclose(factors(columns, members, k, density, path), expected, rtol=1e-9)
+def assert_exact(columns, members, *request, path=None):
+    expected = [naive.lof([columns[c] for c in np.flatnonzero(m)], *request) for m in members]
+    np.testing.assert_allclose(factors(columns, members, *request, path=path), expected, rtol=1e-9)
 
 
 @st.composite
-def cases(draw, makers):
+def cases(draw, makers, new_rows=True):
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
     rows = draw(st.sampled_from([2, 3, 9, 32, 33, 70, 150]))
     kinds = draw(st.lists(st.sampled_from(sorted(makers)), min_size=1, max_size=7))
@@ -56,32 +62,40 @@ def cases(draw, makers):
         columns = [column[repeats] for column in columns]
     members = random.random((draw(st.sampled_from([1, 3, 45])), len(columns))) < 0.6
     members[~members.any(axis=1), 0] = True
-    k = draw(st.one_of(st.integers(1, min(5, rows - 1)), st.integers(1, rows - 1)))
-    return columns, members, k, draw(st.sampled_from(DENSITIES))
+    fitted = draw(st.sampled_from([rows, rows // 2 + 1])) if new_rows else rows
+    k = draw(st.one_of(st.integers(1, min(5, fitted - 1)), st.integers(1, fitted - 1)))
+    return columns, members, k, draw(st.sampled_from(DENSITIES)), fitted
 
 
 @pytest.mark.parametrize("path", PATHS)
 @settings(max_examples=100)
 @given(cases(CATEGORIES))
 def test_categories(path, case):
-    assert_exact(*case, path)
+    assert_exact(*case, path=path)
 
 
-@pytest.mark.parametrize("path", [None, "shells", "tree"])
+@pytest.mark.parametrize("path", [None, "shells", "sweep", "tree"])
 @settings(max_examples=100)
 @given(cases(CATEGORIES | NUMBERS))
 def test_mixed(path, case):
-    assert_exact(*case, path)
+    assert_exact(*case, path=path)
+
+
+@settings(max_examples=60)
+@given(cases(CATEGORIES | NUMBERS))
+def test_rare_categories_merged_into_cells(case):
+    with patch.object(rare, "MANY_CATEGORIES", 1):
+        assert_exact(*case, path="tree")
 
 
 @pytest.mark.parametrize("path", PATHS)
 @settings(max_examples=30)
-@given(cases(CATEGORIES | NUMBERS))
+@given(cases(CATEGORIES | NUMBERS, new_rows=False))
 def test_row_order_changes_no_bit(path, case):
     columns, *request = case
     order = np.random.default_rng(0).permutation(len(columns[0]))
-    shuffled = factors([column[order] for column in columns], *request, path)
-    np.testing.assert_array_equal(shuffled, factors(columns, *request, path)[:, order])
+    shuffled = factors([column[order] for column in columns], *request, path=path)
+    np.testing.assert_array_equal(shuffled, factors(columns, *request, path=path)[:, order])
 
 
 @pytest.mark.parametrize("path", [None, "shells", "tree"])
@@ -116,3 +130,18 @@ def test_leaves_ruled_out_by_their_sketch(kinds):
     random = np.random.default_rng(3)
     columns = [(CATEGORIES | NUMBERS)[kind](random, 1500) for kind in kinds]
     assert_exact(columns, [[1] * len(kinds)], 3, path="tree")
+
+
+@pytest.mark.parametrize("path", [None, "sweep"])
+@pytest.mark.parametrize(
+    "kinds",
+    [["normal"] * 3 + ["mostly zero", "whole"], ["normal", "wild", "clusters", "gaps", "several"]],
+)
+def test_sweeps_over_several_tiles_and_scales(kinds, path):
+    random = np.random.default_rng(4)
+    columns = [(CATEGORIES | NUMBERS)[kind](random, 1300) for kind in kinds]
+    members = (np.arange(1, 32)[:, None] >> np.arange(5) & 1).astype(bool)
+    found, expected = (
+        factors(columns, members, 20, fitted=1200, path=way) for way in (path, "tree")
+    )
+    np.testing.assert_allclose(found, expected, rtol=1e-9)

@@ -50,12 +50,12 @@ class CandidateSearch:
             for axes in (always, ~always)
         )
         self._most_dropped = subspaces.shape[1] - int(subspaces.sum(axis=1).min())
-        self.capped_weights: np.ndarray = np.zeros(padded(len(points)), self.lane_type)
-        self.capped_weights[: len(points)] = np.minimum(points.weights, k + 1)
+        self.capped_weights: np.ndarray = np.zeros(padded(points.n_fitted), self.lane_type)
+        self.capped_weights[: points.n_fitted] = np.minimum(points.fitted.weights, k + 1)
 
     def find(self, queries: np.ndarray) -> Iterator[Candidates]:
         """In chunks, since every point may be a candidate of every other."""
-        weights, count = self.capped_weights.reshape(-1, LANES), len(self._points)
+        weights, count = self.capped_weights.reshape(-1, LANES), self._points.n_fitted
         room = np.empty(min(_ENTRIES_PER_CHUNK, len(queries) * count) + count, np.int32)
         while len(queries):
             starts, radii = np.empty(len(queries) + 1, np.int64), np.empty(len(queries), np.int64)

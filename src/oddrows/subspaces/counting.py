@@ -33,13 +33,21 @@ class CountedNeighbourhoods:
     """Settles the points whose k-distance is 0, then 1, and so on, for as long as it is asked."""
 
     def __init__(self, points: Points, k: int) -> None:
-        self._points, self._wanted = points, k + 1
+        self._points, self._wanted = points, points.wanted(k)
         self._axes = len(points.spans)
         self._kept_axes: list[tuple[int, ...]] = []
         self._groupings = Remembered(partial(_make_grouping, points, self._kept_axes))
-        self._counts = points.weights.copy()
-        self._shared = [points.weights]
-        self.k_distances = np.where(points.weights > k, 0, UNKNOWN)
+        # Points are distinct, except that a new one may lie on a fitted one.
+        self._twins = np.arange(len(points))
+        copies = points.weights
+        if points.n_fitted < len(points):
+            group_of, groups = group_points(points.values, points.spans, np.arange(self._axes))
+            first = np.empty(groups, np.intp)
+            first[group_of[::-1]] = self._twins[::-1]
+            self._twins = first[group_of]
+            copies = copies[self._twins]
+        self._counts, self._shared = copies.copy(), [copies]
+        self.k_distances = np.where(copies >= self._wanted, 0, UNKNOWN)
 
     @property
     def depth(self) -> int:
@@ -64,10 +72,15 @@ class CountedNeighbourhoods:
         self._counts[settled] = within[settled]
 
     def sum_reaches(
-        self, rule: int, k_distances: np.ndarray, counts: np.ndarray, totals: np.ndarray
+        self,
+        rule: int,
+        k_distances: np.ndarray,
+        floors: np.ndarray,
+        counts: np.ndarray,
+        totals: np.ndarray,
     ) -> None:
         terms = np.empty((len(counts), self.depth + 1))
-        _weighted_reaches(rule, k_distances, self._points.weights, terms)
+        _weighted_reaches(rule, floors, self._points.weights, terms)
         self._sum_by_distance(terms, totals)
         np.copyto(counts, self._counts, where=self.k_distances != UNKNOWN)
 
@@ -82,7 +95,7 @@ class CountedNeighbourhoods:
         for dropped, coefficients in enumerate(shell_coefficients(self._axes, self.depth)):
             values = np.einsum("pi,ir->pr", terms, coefficients)
             if dropped == 0:
-                sums += values[np.arange(len(sums)), radii]
+                sums += values[self._twins, radii]
                 continue
             for index in range(first, first := first + comb(self._axes, dropped)):
                 self._add_group_sums(index, values, radii, sums)
@@ -105,11 +118,11 @@ def _make_grouping(
 
 @kernel
 def _weighted_reaches(
-    rule: int, k_distances: np.ndarray, weights: np.ndarray, terms: np.ndarray
+    rule: int, floors: np.ndarray, weights: np.ndarray, terms: np.ndarray
 ) -> None:
     for point in range(len(weights)):
         for distance in range(terms.shape[1]):
-            term = reach(rule, np.int64(k_distances[point]), distance)
+            term = reach(rule, np.int64(floors[point]), distance)
             terms[point, distance] = weights[point] * term
 
 

@@ -26,6 +26,11 @@ def group_points(values: np.ndarray, spans: np.ndarray, axes: np.ndarray) -> tup
     return _renumber(keys, size, table_size)
 
 
+def split_groups(group_of: np.ndarray, groups: int, last: np.ndarray) -> tuple[np.ndarray, int]:
+    """Put the points marked ``last`` in groups of their own, after all the others."""
+    return _renumber(group_of + groups * last, 2 * groups, 2 * groups)
+
+
 def _renumber(keys: np.ndarray, size: int, table_size: int) -> tuple[np.ndarray, int]:
     if size <= table_size:
         return keys, _renumber_by_table(keys, np.zeros(size, np.int32))

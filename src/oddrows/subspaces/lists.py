@@ -1,6 +1,7 @@
 """Neighbourhoods as explicit lists, for one subspace or for one in each lane."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -26,26 +27,37 @@ class Lists(NamedTuple):
         return Lists(self.points[:points], self.starts[: points + 1], others, distances)
 
 
-class ListedNeighbourhoods:
-    """Runs a search block by block. It writes the k-distances, and is worth so many subspaces."""
+ForEach = Callable[[Callable[[Lists], object]], object]
 
-    def __init__(self, search: Step[Lists], weights: np.ndarray, worth: int) -> None:
-        self._for_each, self._weights = search.for_each, weights
+
+class ListedNeighbourhoods:
+    """``for_each`` calls a function on all the lists, a part at a time."""
+
+    def __init__(self, for_each: ForEach, weights: np.ndarray) -> None:
+        self.for_each, self._weights = for_each, weights
+
+    @classmethod
+    def searched(cls, search: Step[Lists], weights: np.ndarray, worth: int) -> Self:
+        """Run a search, which writes the k-distances and is worth so many subspaces."""
         search.for_each(id, worth)
+        return cls(search.for_each, weights)
 
     def sum_reaches(
-        self, rule: int, k_distances: np.ndarray, counts: np.ndarray, totals: np.ndarray
+        self,
+        rule: int,
+        k_distances: np.ndarray,
+        floors: np.ndarray,
+        counts: np.ndarray,
+        totals: np.ndarray,
     ) -> None:
         # Narrow sums fill fewer registers; floats hold whole numbers exactly far beyond them.
         narrow = k_distances.dtype == np.uint8 and self._weights.sum() < 2**23
         sum_type = np.empty((0, LANES)[: k_distances.ndim], np.int32 if narrow else np.float64)
-        weights = self._weights.astype(sum_type.dtype)
-        self._for_each(
-            lambda lists: _sum_reaches(*lists, weights, rule, k_distances, sum_type, counts, totals)
-        )
+        given = self._weights.astype(sum_type.dtype, copy=False), rule, k_distances, floors
+        self.for_each(lambda lists: _sum_reaches(*lists, *given, sum_type, counts, totals))
 
     def sum_values(self, k_distances: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-        self._for_each(lambda lists: _sum_values(*lists, k_distances, values, sums))
+        self.for_each(lambda lists: _sum_values(*lists, k_distances, values, sums))
 
 
 @kernel
@@ -57,6 +69,7 @@ def _sum_reaches(
     weights: np.ndarray,
     rule: int,
     k_distances: np.ndarray,
+    floors: np.ndarray,
     sum_type: np.ndarray,
     counts: np.ndarray,
     totals: np.ndarray,
@@ -68,7 +81,7 @@ def _sum_reaches(
             other, distance = get(others, entry), get(distances, entry)
             weight = where(distance <= radius, like(sum_type, get(weights, other)), 0)
             count = count + weight
-            total = total + weight * like(sum_type, reach(rule, get(k_distances, other), distance))
+            total = total + weight * like(sum_type, reach(rule, get(floors, other), distance))
         put(counts, points[index], count)
         put(totals, points[index], total)
 

@@ -1,8 +1,4 @@
-"""Choosing, by estimated cost, how each subspace of a group is computed.
-
-Costs are nanoseconds on one core, fitted roughly. They depend on the data alone, so the same
-request always takes the same paths and gives the same bits.
-"""
+"""Choosing, by estimated cost, how each subspace of a group is computed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,18 +10,19 @@ import numpy as np
 
 from oddrows.compute.blocks import MEMORY_BUDGET
 from oddrows.subspaces.candidates import CandidateSearch
+from oddrows.subspaces.costs import CALL, direct_cost, grouping_cost, query_cost, sweep_cost
 from oddrows.subspaces.counting import UNKNOWN, CountedNeighbourhoods
 from oddrows.subspaces.density import Neighbourhoods, outlier_factors
 from oddrows.subspaces.points import Points
-from oddrows.subspaces.searching import search_neighbourhoods
+from oddrows.subspaces.rare import find_neighbourhoods
+from oddrows.subspaces.repeated import floors_in_subspace
 from oddrows.subspaces.shells import derive_factors
+from oddrows.subspaces.sweeping import subspaces_per_sweep, sweep_factors
 from oddrows.subspaces.vectors import LANES
 
-Path = Literal["shells", "counting", "tree"]
+Path = Literal["shells", "sweep", "counting", "tree"]
 
 _PROBES = 16
-_CALL = 150_000.0
-"""The interpreter's share of one subspace, or of one group."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +80,7 @@ class _Group:
     def solve(self) -> Iterator[Solved]:
         count, axes = self.subspaces.shape
         path, k, rule = self.method.path, self.method.k, self.method.rule
-        if not axes or (count == 1 and path != "shells"):
+        if not axes or (count == 1 and path not in ("shells", "sweep")):
             yield Solved(self.numbers, _factors_directly(self.points, self.method), self.point_of)
         elif path is None and (halves := self._cheaper_halves()):
             while halves:
@@ -93,19 +90,31 @@ class _Group:
             for start, factors in zip(range(0, count, LANES), batches, strict=True):
                 yield Solved(self.numbers[start : start + LANES], factors, self.point_of)
         else:
-            for index in range(count):
-                yield from self._part(np.array([index])).solve()
+            left = np.ones(count, bool)
+            if path == "sweep" or (path is None and self._sweep_cost < 2 * self._direct_cost):
+                for index, factors in sweep_factors(
+                    self.points, self.subspaces, k, rule, path == "sweep"
+                ):
+                    left[index] = False
+                    yield Solved(self.numbers[index : index + 1], factors, self.point_of)
+            for index in np.flatnonzero(left):
+                part = self._part(np.array([index]))
+                yield Solved(
+                    part.numbers, _factors_directly(part.points, self.method), part.point_of
+                )
 
     def cost(self) -> tuple[float, bool]:
         (count, axes), k = self.subspaces.shape, self.method.k
         if not axes:
-            return _CALL, False
+            return CALL, False
         if count > 1 and self._shells_win:
             return sum(self._shell_costs), True
+        if count > 1 and self._sweep_cost < self._direct_cost:
+            return count * self._sweep_cost, False
         points = self._typical if count > 1 else self.points
-        direct = _direct_cost(points, k, 0 if points.numbers else self._probed[1])
-        is_search = direct >= np.count_nonzero(points.weights <= k) * _query_cost(points, k)
-        return count * (2 * _CALL + direct), bool(is_search)
+        direct = direct_cost(points, k, 0 if points.numbers else self._probed[1])
+        is_search = direct >= np.count_nonzero(points.weights <= k) * query_cost(points, k)
+        return count * (2 * CALL + direct), bool(is_search)
 
     def _part(self, which: np.ndarray) -> "_Group":
         axes = np.arange(self.subspaces.shape[1])
@@ -118,6 +127,9 @@ class _Group:
         if len(self.subspaces) <= LANES or self.subspaces.mean() < 1 / 3:
             return []
         searching, deriving = self._shell_costs
+        is_one_sweep = len(self.subspaces) <= subspaces_per_sweep(self.points, self.method.k)
+        if is_one_sweep and len(self.subspaces) * self._sweep_cost < (searching + deriving) / 2:
+            return []
         if deriving < searching and self._shells_win:
             return []
         keeps = self.subspaces[:, np.argmin(self.subspaces.all(axis=0))]
@@ -145,7 +157,7 @@ class _Group:
         (count, axes), points, pairs = self.subspaces.shape, len(self.points), self._probed[0]
         width = np.dtype(self._search.lane_type).itemsize
         per_pair = width * (8.0 + axes * 0.7) if self.points.numbers else 6.0 * width**0.5
-        searching = _CALL + points**2 * (axes + 12) * width * 0.012 + 2 * pairs
+        searching = CALL + points**2 * (axes + 12) * width * 0.012 + 2 * pairs
         batch = pairs * per_pair + points * 200
         # Lists past the budget are made again in each pass. About half of the pairs stay.
         if 8 * pairs > MEMORY_BUDGET:
@@ -157,38 +169,29 @@ class _Group:
     @cached_property
     def _shells_win(self) -> bool:
         shells = sum(self._shell_costs) / len(self.subspaces)
-        if shells < 2 * _CALL:
+        if shells < 2 * CALL:
             return True
-        direct = _direct_cost(self._typical, self.method.k, self._probed[1])
-        return shells < 2 * _CALL + 10.0 * len(self.points) + direct
+        return shells < min(self._sweep_cost, self._direct_cost)
 
-    @property
+    @cached_property
+    def _sweep_cost(self) -> float:
+        """Per subspace, if there are few ties."""
+        per_sweep = min(len(self.subspaces), subspaces_per_sweep(self.points, self.method.k))
+        axes = self.subspaces.sum(axis=1).mean()
+        return sweep_cost(self.points, self.method.k, axes, per_sweep) if per_sweep else np.inf
+
+    @cached_property
+    def _direct_cost(self) -> float:
+        """Per subspace."""
+        direct = direct_cost(self._typical, self.method.k, self._probed[1])
+        return 2 * CALL + 10.0 * len(self.points) + direct
+
+    @cached_property
     def _typical(self) -> Points:
         """The points in a subspace that stands for all."""
         by_size = np.argsort(self.subspaces.sum(axis=1), stable=True)
         typical = np.flatnonzero(self.subspaces[by_size[len(by_size) * 2 // 3]])
         return self.points.collapse(typical)[0]
-
-
-def _direct_cost(points: Points, k: int, radius: int) -> float:
-    searching = np.count_nonzero(points.weights <= k) * _query_cost(points, k)
-    if points.numbers:
-        return searching
-    groupings = sum(comb(len(points.spans), depth + 1) for depth in range(min(radius, 8)))
-    return min(searching, groupings * _grouping_cost(points) + searching / 10)
-
-
-def _query_cost(points: Points, k: int) -> float:
-    axes = len(points.spans)
-    width = np.dtype(points.lane_type(k)).itemsize
-    if not points.numbers:
-        return 400 + len(points) * (axes + 8) * width * 0.02
-    visited = min(len(points), (k + LANES) * 1.9 ** min(axes, 60))
-    return 20 * k + visited * (axes + 4) * 0.045
-
-
-def _grouping_cost(points: Points) -> float:
-    return 40_000 + len(points) * (20.0 + len(points.spans))
 
 
 def _factors_directly(points: Points, method: Method) -> np.ndarray:
@@ -198,13 +201,14 @@ def _factors_directly(points: Points, method: Method) -> np.ndarray:
         return np.ones((len(points), 1))
     counted = CountedNeighbourhoods(points, k)
     while (left := np.count_nonzero(counted.k_distances == UNKNOWN)) and not points.numbers:
-        counting = comb(len(points.spans), counted.depth + 1) * _grouping_cost(points)
-        cheaper = counting < _CALL / 2 + left * _query_cost(points, k) / 2
+        counting = comb(len(points.spans), counted.depth + 1) * grouping_cost(points)
+        cheaper = counting < CALL / 2 + left * query_cost(points, k) / 2
         if not (cheaper if method.path is None else method.path == "counting"):
             break
         counted.deepen()
     k_distances: np.ndarray = counted.k_distances.clip(0).astype(points.lane_type(k))
     parts: list[Neighbourhoods] = [counted] if left < len(points) else []
     if left:
-        parts.append(search_neighbourhoods(points, counted.k_distances == UNKNOWN, k, k_distances))
-    return outlier_factors(parts, k_distances, points.weights, np.ones(1), method.rule)
+        parts.append(find_neighbourhoods(points, counted.k_distances == UNKNOWN, k, k_distances))
+    floors = floors_in_subspace(points, k_distances, k, method.rule)
+    return outlier_factors(parts, k_distances, floors, points.weights, np.ones(1), method.rule)

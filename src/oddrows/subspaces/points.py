@@ -1,13 +1,13 @@
 """Rows as points with integer coordinates, and equal points collapsed into one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from oddrows.subspaces.grid import fit_scale
-from oddrows.subspaces.grouping import group_points
+from oddrows.subspaces.grid import Scale, fit_scale
+from oddrows.subspaces.grouping import group_points, split_groups
 from oddrows.subspaces.vectors import LANES, aligned, padded
 
 
@@ -22,10 +22,25 @@ class Points:
     resolutions: np.ndarray
     """Per axis, the steps in one mismatch: 1 for a category. Kernels want the numbers first."""
     weights: np.ndarray
-    """Per point, how many rows it stands for."""
+    """Per point, how many rows it stands for. New rows weigh 0 and come last: they get factors,
+    but are nobody's neighbours."""
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    @cached_property
+    def n_fitted(self) -> int:
+        return int(np.count_nonzero(self.weights))
+
+    @property
+    def fitted(self) -> "Points":
+        """Without the new rows."""
+        first = slice(self.n_fitted)
+        return replace(self, values=self.values[:, first], weights=self.weights[first])
+
+    def wanted(self, k: int) -> np.ndarray:
+        """Per point, the rows that its k-distance must hold: a fitted one is among them."""
+        return k + (self.weights > 0).astype(np.int64)
 
     @cached_property
     def numeric(self) -> np.ndarray:
@@ -54,6 +69,8 @@ class Points:
     def collapse(self, axes: np.ndarray) -> tuple["Points", np.ndarray]:
         """The distinct points on ``axes``, in an order set by content, and which each point is."""
         group_of, groups = group_points(self.values, self.spans, axes)
+        if self.n_fitted < len(self):
+            group_of, groups = split_groups(group_of, groups, self.weights == 0)
         member = np.empty(groups, np.intp)
         member[group_of] = np.arange(len(self))
         weights = np.bincount(group_of, self.weights, groups)
@@ -101,18 +118,17 @@ class Space:
     n_columns: int
 
 
-def make_space(columns: Sequence[np.ndarray]) -> Space:
+def make_space(columns: Sequence[np.ndarray], n_fitted: int | None = None) -> Space:
     """Integer columns are category codes from 0; float columns are numbers, NaN where missing.
 
     A number gives two axes: its place on the grid, and whether it is missing. An axis on which
-    all rows agree changes no distance, and is left out.
+    all rows agree changes no distance, and is left out. Rows after the first ``n_fitted`` are new.
     """
     axes: list[tuple[int, int, np.ndarray]] = []
     for position, column in enumerate(columns):
         if column.dtype.kind == "f":
-            scale = fit_scale(column)
-            steps, missing = scale.steps(column), np.isnan(column).view(np.uint8)
-            candidates = [(scale.resolution, steps - steps.min()), (1, missing)]
+            missing = np.isnan(column).view(np.uint8)
+            candidates = [_on_grid(column, fit_scale(column[:n_fitted]), n_fitted), (1, missing)]
         else:
             candidates = [(1, column)]
         axes += [(position, *axis) for axis in candidates if axis[1].min() < axis[1].max()]
@@ -123,4 +139,14 @@ def make_space(columns: Sequence[np.ndarray]) -> Space:
         target[:] = source
     resolutions = np.array([axis[1] for axis in axes], np.int64)
     owners = np.array([axis[0] for axis in axes], np.intp)
-    return Space(Points(values, spans, resolutions, np.ones(rows)), owners, len(columns))
+    weights = np.zeros(rows)
+    weights[:n_fitted] = 1
+    return Space(Points(values, spans, resolutions, weights), owners, len(columns))
+
+
+def _on_grid(numbers: np.ndarray, scale: Scale, n_fitted: int | None) -> tuple[int, np.ndarray]:
+    """An axis and its resolution."""
+    steps = scale.steps(numbers)
+    if not np.ptp(steps[:n_fitted]):  # There is no spread to measure a new value by.
+        return 1, (steps != steps[0]).view(np.uint8)
+    return scale.resolution, steps - steps.min()

@@ -8,19 +8,20 @@ import numpy as np
 from oddrows.compute.blocks import in_blocks
 from oddrows.compute.compiling import inner_kernel, kernel
 from oddrows.compute.steps import Step
-from oddrows.subspaces.distances import block_distances, copy_point, kth_distance, real_lanes
+from oddrows.subspaces.distances import block_distances, real_lanes
+from oddrows.subspaces.hits import Hits, keep_nearest, make_hits
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points
-from oddrows.subspaces.sketch import leaves_in_reach
+from oddrows.subspaces.sketch import as_levels, leaves_in_reach
 from oddrows.subspaces.tree import Tree, box_distances, build_tree
 from oddrows.subspaces.vectors import (
     LANES,
     bits,
     get,
+    lane_min,
     lane_sum,
     larger,
     lowest_bit,
-    padded,
     put,
     smaller,
 )
@@ -29,97 +30,111 @@ _ENTRIES_PER_CHUNK = 2**17
 
 
 def search_neighbourhoods(
-    points: Points, unsettled: np.ndarray, k: int, k_distances: np.ndarray
+    points: Points,
+    unsettled: np.ndarray,
+    k: int,
+    k_distances: np.ndarray,
+    asking: Points | None = None,
 ) -> ListedNeighbourhoods:
-    """Find the neighbours of the points marked ``unsettled``, and write their k-distances."""
+    """Find the neighbours of the points marked ``unsettled``, and write their k-distances.
+
+    Each point looks for them from its own place, or from that of the same point of ``asking``.
+    """
     tree = build_tree(points, k)
+    coordinates, wanted = (asking or points).coordinates(points.lane_type(k)).T, points.wanted(k)
+    order = np.concatenate([tree.order, np.arange(points.n_fitted, len(points))])
     cells = len(points) * (len(points.spans) + 4)
     step = max(1, min(_ENTRIES_PER_CHUNK // (k + 2), max(2**32 // cells, 256)))
-    blocks = in_blocks(np.flatnonzero(unsettled[tree.order]), step)
+    blocks = in_blocks(np.flatnonzero(unsettled[order]), step)
 
     def search(block: int) -> Iterator[Lists]:
-        return _search_block(tree, points, blocks[block], k, k_distances)
+        chosen = order[blocks[block]]
+        own = np.ascontiguousarray(coordinates[chosen])
+        levels = as_levels(own, tree.sketch.lows, tree.sketch.steps_per_level)
+        queries = _Queries(blocks[block], own, levels, wanted[chosen])
+        return _search_block(tree, chosen, queries, k_distances)
 
-    return ListedNeighbourhoods(Step(search, len(blocks), k_distances), points.weights, worth=1)
+    return ListedNeighbourhoods.searched(
+        Step(search, len(blocks), k_distances), points.weights, worth=1
+    )
 
 
-class _Hits(NamedTuple):
-    """Room for the points within a radius: flat, and the same memory as vectors."""
-
+class _Queries(NamedTuple):
     positions: np.ndarray
-    distances: np.ndarray
-    weights: np.ndarray
-    distance_vectors: np.ndarray
-    weight_vectors: np.ndarray
+    """In the tree's leaves; past their end for a new point."""
+    coordinates: np.ndarray
+    levels: np.ndarray
+    wanted: np.ndarray
 
 
 class _Walk(NamedTuple):
     """Room for one query: its point, the nodes left to visit, and the leaves of one node."""
 
     own: np.ndarray
+    own_levels: np.ndarray
     stack: np.ndarray
     leaf_bits: np.ndarray
     leaf_distances: np.ndarray
 
 
 def _search_block(
-    tree: Tree, points: Points, positions: np.ndarray, k: int, k_distances: np.ndarray
+    tree: Tree, points: np.ndarray, queries: _Queries, k_distances: np.ndarray
 ) -> Iterator[Lists]:
     kind = tree.values.dtype
-    flat = np.empty((2, padded(len(points))), kind)
-    hits = _Hits(np.empty(flat.shape[1], np.int32), *flat, *flat.reshape(2, -1, LANES))
+    hits = make_hits(len(tree.order), kind)
     walk = _Walk(
-        np.empty(len(points.spans), kind),
+        np.empty(queries.coordinates.shape[1], kind),
+        np.empty(queries.levels.shape[1], np.uint8),
         np.empty(LANES * len(tree.children), np.int64),
         np.empty(LANES, np.int64),
         np.empty((LANES, LANES), kind),
     )
     # Ties have no bound but the number of points, so the kernel returns when it is short of room.
-    room = max(2 * _ENTRIES_PER_CHUNK, len(points))
-    while len(positions):
-        queries, starts = tree.order[positions].astype(np.int64), np.zeros(len(positions) + 1, int)
-        found = Lists(queries, starts, np.empty(room, np.int32), np.empty(room, kind))
-        done = _search(tree, k + 1, hits, walk, positions, found, k_distances)
+    room = max(2 * _ENTRIES_PER_CHUNK, len(tree.order))
+    while len(points):
+        starts = np.zeros(len(points) + 1, int)
+        found = Lists(points, starts, np.empty(room, np.int32), np.empty(room, kind))
+        done = _search(tree, hits, walk, queries, found, k_distances)
         yield found.first(done)
-        positions = positions[done:]
+        points, queries = points[done:], _Queries(*(array[done:] for array in queries))
 
 
 @kernel
 def _search(
-    tree: Tree,
-    wanted: int,
-    hits: _Hits,
-    walk: _Walk,
-    positions: np.ndarray,
-    lists: Lists,
-    k_distances: np.ndarray,
+    tree: Tree, hits: Hits, walk: _Walk, queries: _Queries, lists: Lists, k_distances: np.ndarray
 ) -> int:
     """Collect every point within a guessed radius; widen the guess until it holds enough.
 
     A k-distance goes with the mean distance within the point's leaf. Queries come in the tree's
-    order, so the recent ratio of the two makes a good guess, and no heap is needed.
+    order, so the recent ratio of the two makes a good guess, and no heap is needed. Both are
+    measured from the tree's edge, for a query that lies outside it.
     """
     margin = 0.8 / (len(walk.own) + 1)
     largest = np.iinfo(tree.values.dtype).max
     ratio = 1.0
-    for index in range(len(positions)):
-        copy_point(tree.values, positions[index], walk.own)
-        leaf = positions[index] >> 5
-        apart, _ = block_distances(tree.values, leaf, walk.own, tree.numbers, tree.mismatch)
-        sparseness = (lane_sum(apart) + 1) / LANES
+    for index in range(len(lists.points)):
+        for axis in range(len(walk.own)):
+            walk.own[axis] = queries.coordinates[index, axis]
+        for axis in range(len(walk.own_levels)):
+            walk.own_levels[axis] = queries.levels[index, axis]
+        wanted, position = queries.wanted[index], queries.positions[index]
+        edge = lane_min(box_distances(tree, tree.first_nodes[-1], walk.own))
+        sparseness = 1.0
+        if position < len(tree.order):
+            leaf = position >> 5
+            apart, _ = block_distances(tree.values, leaf, walk.own, tree.numbers, tree.mismatch)
+            sparseness = (max(lane_sum(apart) - edge * LANES, 0) + 1) / LANES
         usual = min(ratio * sparseness, float(largest // 2))
-        radius = int(usual * (1 + margin) + 0.5)
+        radius = edge + int(usual * (1 + margin) + 0.5)
         growth = int(usual * margin) + 1
         while True:
-            radius, found, weight = _collect(
-                tree, wanted, hits, walk, positions[index], smaller(radius, largest)
-            )
+            radius, found, weight = _collect(tree, wanted, hits, walk, smaller(radius, largest))
             if weight >= wanted:
                 break
             radius += growth * (1 + (2 * weight < wanted))
             growth *= 2
-        radius, found = _keep_nearest(hits, found, wanted, radius, int(usual + 0.5))
-        ratio += (min(radius / sparseness, 2 * ratio + 0.1) - ratio) / 4
+        radius, found = keep_nearest(hits, found, wanted, radius, edge + int(usual + 0.5))
+        ratio += (min((radius - edge) / sparseness, 2 * ratio + 0.1) - ratio) / 4
         start = lists.starts[index]
         if start + found > len(lists.others):
             return index
@@ -128,13 +143,11 @@ def _search(
             put(lists.distances, start + entry, get(hits.distances, entry))
         lists.starts[index + 1] = start + found
         k_distances[lists.points[index]] = radius
-    return len(positions)
+    return len(lists.points)
 
 
 @inner_kernel
-def _collect(
-    tree: Tree, wanted: int, hits: _Hits, walk: _Walk, query: int, radius: int
-) -> tuple[int, int, int]:
+def _collect(tree: Tree, wanted: int, hits: Hits, walk: _Walk, radius: int) -> tuple[int, int, int]:
     """Fill ``hits``. Returns the radius, shrunk if it held far too many; their count and weight."""
     found = weight = 0
     crowded = 4 * wanted + LANES
@@ -145,7 +158,7 @@ def _collect(
         nearest = box_distances(tree, tree.first_nodes[level] + node, walk.own)
         close = bits(nearest <= radius) & real_lanes(tree.children[level], node)
         if not level:
-            close = leaves_in_reach(tree.sketch, query, node, close, radius)
+            close = leaves_in_reach(tree.sketch, walk.own_levels, node, close, radius)
         hit_leaves = 0
         while close:
             lane = lowest_bit(close)
@@ -174,29 +187,6 @@ def _collect(
                 weight += get(tree.weights, position)
                 found += 1
         if found > crowded:
-            radius, found = _keep_nearest(hits, found, wanted, radius, radius - (radius >> 2))
+            radius, found = keep_nearest(hits, found, wanted, radius, radius - (radius >> 2))
             crowded = larger(crowded, 2 * found)
     return radius, found, weight
-
-
-@inner_kernel
-def _keep_nearest(hits: _Hits, found: int, wanted: int, radius: int, guess: int) -> tuple[int, int]:
-    """Keep the hits within their k-th distance; returns it, and how many they are."""
-    vectors = (found + LANES - 1) >> 5
-    for entry in range(found, vectors * LANES):
-        put(hits.distances, entry, 0)
-        put(hits.weights, entry, 0)
-    radius = kth_distance(
-        hits.distance_vectors, hits.weight_vectors, vectors, wanted, radius, guess
-    )
-    kept = 0
-    for vector in range(vectors):
-        near = bits(get(hits.distance_vectors, vector) <= radius) & real_lanes(found, vector)
-        while near:
-            entry = vector * LANES + lowest_bit(near)
-            near &= near - 1
-            put(hits.positions, kept, get(hits.positions, entry))
-            put(hits.distances, kept, get(hits.distances, entry))
-            put(hits.weights, kept, get(hits.weights, entry))
-            kept += 1
-    return radius, kept

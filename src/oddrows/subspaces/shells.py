@@ -20,6 +20,7 @@ from oddrows.subspaces.lanes import (
 )
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points, in_lanes
+from oddrows.subspaces.repeated import floors_in_lanes
 from oddrows.subspaces.vectors import (
     LANES,
     aligned,
@@ -47,7 +48,8 @@ class _Shells:
 
     def __init__(self, points: Points, search: CandidateSearch, k: int, reused: bool) -> None:
         self._blocks = in_blocks(np.arange(len(points)), max(256, 2**21 // len(points)))
-        self._points, self._weights, self._wanted = points, search.capped_weights, k + 1
+        self._points, self._weights, self._k = points, search.capped_weights, k
+        self._wanted = points.wanted(k)
         by_point = in_lanes(search.coordinates.T, search.lane_type)
         self._space = Coordinates(by_point, len(points.spans), points.numbers, points.mismatch)
         find = partial(_with_masks, self._space, search, self._blocks)
@@ -60,11 +62,12 @@ class _Shells:
     def factors(self, subspaces: np.ndarray, rule: int) -> np.ndarray:
         points, members = self._points, in_lanes(subspaces.T, bool)[:, 0]
         k_distances = aligned((len(points), LANES), self._weights.dtype)
-        narrow = partial(self._narrow, lane_table(points, members, self._wanted - 1), k_distances)
+        narrow = partial(self._narrow, lane_table(points, members, self._k), k_distances)
         search = Step(narrow, len(self._blocks), k_distances)
-        listed = ListedNeighbourhoods(search, points.weights, len(subspaces))
+        listed = ListedNeighbourhoods.searched(search, points.weights, len(subspaces))
         steps = points.mismatch / (members * points.resolutions[:, None]).max(axis=0, initial=1)
-        return outlier_factors([listed], k_distances, points.weights, steps, rule)
+        floors = floors_in_lanes(points, subspaces, k_distances, self._k, rule)
+        return outlier_factors([listed], k_distances, floors, points.weights, steps, rule)
 
     def _narrow(self, table: np.ndarray, k_distances: np.ndarray, block: int) -> Iterator[Lists]:
         for queries, starts, others, radii, masks in self._candidates[block]:
@@ -93,7 +96,7 @@ def _narrow(
     space: Coordinates,
     table: np.ndarray,
     weights: np.ndarray,
-    wanted: int,
+    wanted_by_point: np.ndarray,
     candidate_starts: np.ndarray,
     candidates: np.ndarray,
     radii: np.ndarray,
@@ -108,6 +111,7 @@ def _narrow(
     starts[0] = 0
     for index in range(len(points)):
         point, first = points[index], starts[index]
+        wanted = wanted_by_point[point]
         stop = first + candidate_starts[index + 1] - candidate_starts[index]
         offset = candidate_starts[index] - first
         for entry in range(first, stop):

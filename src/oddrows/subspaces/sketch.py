@@ -24,37 +24,46 @@ _FEWEST_NUMBERS = 4
 class Sketch(NamedTuple):
     values: np.ndarray
     """Of shape (leaves, numeric axes, 32); without axes where a sketch would not pay."""
+    lows: np.ndarray
+    """Per axis, the coordinate at level 0."""
     steps_per_level: int
 
 
 def make_sketch(numbers: np.ndarray) -> Sketch:
     """From the numeric axes, of shape (axes, leaves, 32). Rare far values are moved in."""
     if len(numbers) < _FEWEST_NUMBERS:
-        return Sketch(np.empty((0, 0, LANES), np.uint8), 1)
+        return Sketch(np.empty((0, 0, LANES), np.uint8), np.empty(0, numbers.dtype), 1)
     sample = np.sort(numbers[:, :, 0], axis=1)
     spare = sample.shape[1] // 200
     low, high = sample[:, spare], sample[:, -1 - spare]
     steps = int((high - low).max()) // 255 + 1
-    levels = ((numbers - low[:, None, None]) // steps).clip(0, 255)
-    return Sketch(by_block(levels.astype(np.uint8)), steps)
+    levels = as_levels(numbers.T, low, steps).T
+    return Sketch(by_block(levels), low.copy(), steps)
+
+
+def as_levels(coordinates: np.ndarray, lows: np.ndarray, steps_per_level: int) -> np.ndarray:
+    """Coordinates, with the axes last, as a sketch holds them."""
+    levels = (coordinates[..., : len(lows)] - lows) // steps_per_level
+    return levels.clip(0, 255).astype(np.uint8, order="C")
 
 
 @inner_kernel
-def leaves_in_reach(sketch: Sketch, position: int, node: int, leaves: int, radius: int) -> int:
+def leaves_in_reach(
+    sketch: Sketch, own_levels: np.ndarray, node: int, leaves: int, radius: int
+) -> int:
     """Of a node's leaves, given as bits, those that may hold a point within ``radius`` of one."""
     axes = sketch.values.shape[1]
     # Rounding adds less than one level per axis.
     levels = radius // sketch.steps_per_level + axes
     if not axes or levels >= 255:
         return leaves
-    own_leaf, own_lane = np.uint64(position >> 5), np.uint64(position & 31)
     in_reach = 0
     while leaves:
         lane = lowest_bit(leaves)
         leaves &= leaves - 1
         total = like(sketch.values, 0)
         for axis in range(axes):
-            own = sketch.values[own_leaf, np.uint64(axis), own_lane]
+            own = get(own_levels, axis)
             theirs = get(sketch.values, (node * LANES + lane) * axes + axis)
             total = saturating_sum(total, larger(theirs, own) - smaller(theirs, own))
         in_reach |= np.int64(bits(total <= levels) != 0) << lane

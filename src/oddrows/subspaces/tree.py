@@ -33,6 +33,7 @@ class Tree(NamedTuple):
 
 
 def build_tree(points: Points, k: int) -> Tree:
+    points = points.fitted
     kind = points.lane_type(k)
     order = np.arange(len(points), dtype=np.int32)
     values = points.coordinates(kind)

@@ -37,18 +37,18 @@ def aligned(shape: tuple[int, ...], kind: Any) -> np.ndarray:
 
 
 class Vector(types.Type):
-    """The Numba type of 32 numbers or truth values."""
+    """The Numba type of some numbers or truth values, 32 unless ``get_many`` made it."""
 
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Vector({dtype})")
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(name=f"Vector({dtype}, {lanes})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, LANES))
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
 def _element(kind: Any) -> Any:
@@ -69,7 +69,9 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -
             return value
         blank = ir.Constant(context.get_value_type(target), ir.Undefined)
         first = builder.insert_element(blank, value, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), LANES)(None))
+        return builder.shuffle_vector(
+            first, blank, ir.VectorType(ir.IntType(32), target.lanes)(None)
+        )
     wanted = context.get_value_type(target)
     if isinstance(target.dtype, types.Float):
         convert = builder.sitofp if source.dtype.signed else builder.uitofp
@@ -97,7 +99,7 @@ def _define_operator(function: Any, on_integers: str, on_floats: str | None = No
     def _result_type(_context: Any) -> Callable[..., Any]:
         def result(left: Any, right: Any) -> Any:
             if isinstance(left, Vector):
-                return Vector(types.boolean) if compares else left
+                return Vector(types.boolean, left.lanes) if compares else left
             return None
 
         return result
@@ -148,12 +150,25 @@ def get(_typing: Any, array: Any, index: Any) -> Any:
     return _item_type(array)(array, index), emit
 
 
-@intrinsic
-def put(_typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """The reverse of ``get``."""
+@intrinsic(prefer_literal=True)
+def get_many(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """The index-th run of a constant number of items, whatever the array's shape."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        held = _item_type(array)
+        address = _address(context, builder, signature, arguments, signature.return_type)
+        return builder.load(address, align=1)
+
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    return Vector(array.dtype, lanes.literal_value)(array, index, lanes), emit
+
+
+@intrinsic
+def put(_typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """The reverse of ``get`` and of ``get_many``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        held = Vector(array.dtype, value.lanes) if isinstance(value, Vector) else _item_type(array)
         stored = _convert(context, builder, arguments[2], signature.args[2], held)
         builder.store(stored, _address(context, builder, signature, arguments, held), align=1)
 
@@ -208,8 +223,9 @@ def gap(_typing: Any, vector: Any, number: Any) -> Any:
     """The absolute difference between each lane and a number, for signed integers."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        difference = builder.sub(*_converted(context, builder, arguments, signature.args, vector))
-        name = f"llvm.abs.v{LANES}i{vector.dtype.bitwidth}"
+        lanes, filled = _converted(context, builder, arguments, signature.args, vector)
+        difference = builder.sub(filled, lanes)  # In this order, the lanes can stay in memory.
+        name = f"llvm.abs.v{vector.lanes}i{vector.dtype.bitwidth}"
         return _llvm_call(builder, name, difference.type, difference, cgutils.false_bit)
 
     return vector(vector, number), emit
@@ -220,7 +236,7 @@ def saturating_sum(_typing: Any, left: Any, right: Any) -> Any:
     """The sum of two unsigned vectors, held at the type's maximum instead of wrapping."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        name = f"llvm.uadd.sat.v{LANES}i{left.dtype.bitwidth}"
+        name = f"llvm.uadd.sat.v{left.lanes}i{left.dtype.bitwidth}"
         return _llvm_call(builder, name, arguments[0].type, *arguments)
 
     return left(left, left), emit
@@ -230,11 +246,11 @@ def _reduction(name: str, widening: int) -> Any:
     @intrinsic
     def reduction(_typing: Any, vector: Any) -> Any:
         width = min(vector.dtype.bitwidth * widening, 64)
-        wide = Vector(types.Integer.from_bitwidth(width, signed=False))
+        wide = Vector(types.Integer.from_bitwidth(width, signed=False), vector.lanes)
 
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             lanes = _convert(context, builder, arguments[0], vector, wide)
-            function = f"llvm.vector.reduce.{name}.v{LANES}i{width}"
+            function = f"llvm.vector.reduce.{name}.v{vector.lanes}i{width}"
             reduced = _llvm_call(builder, function, ir.IntType(width), lanes)
             return builder.zext(reduced, ir.IntType(64))
 
@@ -245,6 +261,25 @@ def _reduction(name: str, widening: int) -> Any:
 
 lane_sum = _reduction("add", widening=2)
 lane_max = _reduction("umax", widening=1)
+lane_min = _reduction("umin", widening=1)
+
+
+@intrinsic
+def fold_smallest(_typing: Any, vector: Any) -> Any:
+    """A long vector of unsigned numbers, cut into vectors of 32: their minimum, lane by lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        folded, lanes = arguments[0], vector.lanes
+        while (lanes := lanes // 2) >= LANES:
+            picks = ir.VectorType(ir.IntType(32), lanes)
+            halves = [
+                builder.shuffle_vector(folded, folded, picks(list(range(start, start + lanes))))
+                for start in (0, lanes)
+            ]
+            folded = builder.select(builder.icmp_unsigned("<", *halves), *halves)
+        return folded
+
+    return Vector(vector.dtype)(vector), emit
 
 
 @intrinsic
@@ -252,16 +287,26 @@ def bits(_typing: Any, condition: Any) -> Any:
     """An integer whose bit i says whether the condition holds in lane i."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.zext(builder.bitcast(arguments[0], ir.IntType(LANES)), ir.IntType(64))
+        return builder.zext(
+            builder.bitcast(arguments[0], ir.IntType(condition.lanes)), ir.IntType(64)
+        )
 
     return types.int64(condition), emit
 
 
 @intrinsic
 def lowest_bit(_typing: Any, number: Any) -> Any:
-    """The position of the lowest set bit."""
+    """The position of the lowest set bit; 64 if there is none."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def count_bits(_typing: Any, number: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), emit

@@ -1,0 +1,189 @@
+"""From the bounds of the bins to a point's exact neighbours, in one subspace."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddrows.compute.compiling import inner_kernel
+from oddrows.subspaces.distances import real_lanes
+from oddrows.subspaces.hits import Hits
+from oddrows.subspaces.tiles import BIN, TOP_LEVEL, Tiles
+from oddrows.subspaces.vectors import (
+    LANES,
+    aligned,
+    bits,
+    count_bits,
+    gap,
+    get,
+    get_many,
+    lane_sum,
+    lowest_bit,
+    put,
+    smaller,
+    where,
+)
+
+_BINS_PER_NEIGHBOUR = 3
+"""After folding. Two neighbours in one folded bin loosen the guess, and more bins take longer."""
+_HIGHEST_GUESS = 230
+"""A guess that proves too low costs a second sweep, and one too high only some more bins."""
+_WORD = 64
+_AT_ONCE = LANES // BIN
+
+
+class Bins(NamedTuple):
+    """Room for the bins' bounds in every subspace, and for the bins in reach in one."""
+
+    minima: np.ndarray
+    """Of shape (subspaces, tiles, 32), with an even number of tiles."""
+    folded: np.ndarray
+    """Of shape (folds, subspaces, 2, 32): minima over several pairs of tiles."""
+    listed: np.ndarray
+    distances: np.ndarray
+    """To the members of four bins."""
+
+
+def make_bins(tiles: Tiles, subspaces: int, k: int) -> Bins:
+    bins = len(tiles.by_bin)
+    pairs = -(-bins // _WORD)
+    folds = min(pairs, -(-_BINS_PER_NEIGHBOUR * (k + 1) // _WORD))
+    # An odd number of cache lines per subspace spreads a tile's minima over the cache's sets.
+    minima = aligned((subspaces, 2 * (pairs | 1), LANES), np.uint8)
+    minima.fill(TOP_LEVEL)
+    return Bins(
+        minima,
+        aligned((folds, subspaces, 2, LANES), np.uint8),
+        np.empty(bins + _WORD, np.int64),
+        aligned((LANES + BIN,), tiles.by_bin.dtype),
+    )
+
+
+@inner_kernel
+def first_shift(tiles: Tiles, axes: int, own: np.ndarray, bins: Bins, wanted: int) -> int:
+    """One that fits the k-distance in a byte, judged on the nearest of 32 samples of points."""
+    count = len(tiles.by_bin)
+    rounds = min(count // _AT_ONCE, max(count // LANES, 4))
+    for entry in range(rounds * _AT_ONCE):
+        put(bins.listed, entry, entry * (count // (rounds * _AT_ONCE)))
+    one, two, three, four = _measure(tiles, axes, own, bins.listed, 0)
+    for turn in range(1, rounds):
+        apart = _measure(tiles, axes, own, bins.listed, turn * _AT_ONCE)
+        one, two = smaller(one, apart[0]), smaller(two, apart[1])
+        three, four = smaller(three, apart[2]), smaller(four, apart[3])
+    radius = (lane_sum(one) + lane_sum(two) + lane_sum(three) + lane_sum(four)) / LANES
+    # The rows within a radius go with a power of it.
+    radius *= (wanted * rounds / (count * BIN)) ** (1 / (count_bits(axes) + 2))
+    shift = 0
+    while radius > _HIGHEST_GUESS:
+        radius, shift = radius / 2, shift + 1
+    return shift
+
+
+@inner_kernel
+def guess_levels(bins: Bins, count: int, wanted: int, levels: np.ndarray) -> None:
+    """Per subspace, the bound that ``wanted`` folded bins are within: about its k-distance."""
+    pairs = bins.minima.shape[1] >> 1
+    folds, subspaces, _, _ = bins.folded.shape
+    for index in range(count):
+        put(levels, index, 0)
+        for fold in range(folds):
+            least, pair = get_many(bins.minima, index * pairs + fold, _WORD), fold + folds
+            while pair < pairs:
+                least = smaller(least, get_many(bins.minima, index * pairs + pair, _WORD))
+                pair += folds
+            put(bins.folded, fold * subspaces + index, least)
+    wanted = min(wanted, len(bins.listed) - _WORD)
+    # One step of every bisection at a time, so that none waits for its own last result.
+    for bit in range(7, -1, -1):
+        for index in range(count):
+            trial, below, fold = get(levels, index) + (1 << bit), 0, index
+            while True:
+                below += count_bits(bits(get_many(bins.folded, fold, _WORD) < trial))
+                fold += subspaces
+                if fold >= folds * subspaces:
+                    break
+            put(levels, index, where(below < wanted, trial, get(levels, index)))
+
+
+@inner_kernel
+def list_bins(bins: Bins, index: int, level: int) -> int:
+    """List the bins whose bound is at most ``level``; returns how many they are."""
+    pairs, listed = bins.minima.shape[1] >> 1, 0
+    for pair in range(pairs):
+        word = bits(get_many(bins.minima, index * pairs + pair, _WORD) <= level)
+        entry, listed = listed, listed + count_bits(word)
+        # Writing four, needed or not, spares a branch that no processor could predict.
+        while True:
+            for turn in range(4):
+                put(bins.listed, entry + turn, pair * _WORD + lowest_bit(word))
+                word &= word - 1
+            if not word:
+                break
+            entry += 4
+    return listed
+
+
+@inner_kernel
+def collect_members(
+    tiles: Tiles, axes: int, own: np.ndarray, bins: Bins, listed: int, radius: int, hits: Hits
+) -> tuple[int, int]:
+    """Fill ``hits`` with the listed bins' points within the radius; their count and weight."""
+    for spare in range(_AT_ONCE):
+        put(bins.listed, listed + spare, get(bins.listed, 0))
+    found = 0
+    for first in range(0, listed, _AT_ONCE):
+        one, two, three, four = _measure(tiles, axes, own, bins.listed, first)
+        put(bins.distances, 0, one)
+        put(bins.distances, 1, two)
+        put(bins.distances, 2, three)
+        put(bins.distances, 3, four)
+        near = bits(get_many(bins.distances, 0, LANES) <= radius)
+        near &= real_lanes((listed - first) * BIN, 0)
+        entry, found = found, found + count_bits(near)
+        while True:
+            for turn in range(4):
+                member = lowest_bit(near) & LANES - 1
+                near &= near - 1
+                put(hits.positions, entry + turn, first * BIN + member)
+                put(hits.distances, entry + turn, get(bins.distances, member))
+            if not near:
+                break
+            entry += 4
+    weight = 0
+    for entry in range(found):
+        member = get(hits.positions, entry)
+        point = (member & BIN - 1) * len(tiles.by_bin) + get(bins.listed, member >> 3)
+        put(hits.positions, entry, point)
+        put(hits.weights, entry, get(tiles.weights, point))
+        weight += get(hits.weights, entry)
+    return found, weight
+
+
+@inner_kernel
+def _measure(tiles: Tiles, axes: int, own: np.ndarray, listed: np.ndarray, first: int) -> Any:
+    """The exact distances to the members of four bins, which share the loop over the axes."""
+    values = tiles.by_bin
+    rows = (
+        values[np.uint64(get(listed, first))],
+        values[np.uint64(get(listed, first + 1))],
+        values[np.uint64(get(listed, first + 2))],
+        values[np.uint64(get(listed, first + 3))],
+    )
+    one = two = three = four = get_many(values, 0, BIN) * 0
+    numeric = axes & (1 << tiles.numbers) - 1
+    categories = axes - numeric
+    while numeric:
+        axis, numeric = lowest_bit(numeric), numeric & numeric - 1
+        place = get(own, axis)
+        one = one + gap(get_many(rows[0], axis, BIN), place)
+        two = two + gap(get_many(rows[1], axis, BIN), place)
+        three = three + gap(get_many(rows[2], axis, BIN), place)
+        four = four + gap(get_many(rows[3], axis, BIN), place)
+    while categories:
+        axis, categories = lowest_bit(categories), categories & categories - 1
+        place, step = get(own, axis), tiles.mismatch
+        one = where(get_many(rows[0], axis, BIN) == place, one, one + step)
+        two = where(get_many(rows[1], axis, BIN) == place, two, two + step)
+        three = where(get_many(rows[2], axis, BIN) == place, three, three + step)
+        four = where(get_many(rows[3], axis, BIN) == place, four, four + step)
+    return one, two, three, four
