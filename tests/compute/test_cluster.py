@@ -16,7 +16,7 @@ from oddrows.compute import cluster as cluster_module
 from oddrows.compute.cluster import connect
 from oddrows.compute.progress import watching
 from oddrows.compute.running import Runner
-from oddrows.subspaces import lattice
+from oddrows.subspaces import counting, lattice
 
 distributed = pytest.importorskip("distributed")
 
@@ -135,12 +135,21 @@ def test_a_slow_download_is_made_once(client):
     assert 10**6 < sum(passed) < 1.5 * 10**6
 
 
-def test_one_long_subspace_is_shared_by_the_workers(client, all_units_long):
-    table = np.random.default_rng(1).normal(size=(3000, 3))
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        (RANDOM.normal(size=(3000, 3)), {"sizes": 3, "k": 200, "metric": "mixed"}),
+        (RANDOM.integers(0, 3, (2500, 40)), {"n_dropped": 1}),
+        (RANDOM.integers(0, 4, (9000, 7)), {"sizes": 7, "k": 3}),
+    ],
+    ids=["one subspace", "one shared search", "counting"],
+)
+def test_a_long_unit_is_shared_by_the_workers(client, table, options, all_units_long, monkeypatch):
+    monkeypatch.setattr(counting, "_POINTS_PER_BLOCK", 1)
     with distributed.get_task_stream(client) as stream:
-        there = oddrows.lof(table, [(0, 1, 2)], k=200, metric="mixed", executor=client)
+        there = oddrows.strongest_subspaces(table, executor=client, **options)
     assert sum(task["key"].startswith("oddrows_unit") for task in stream.data) > 1
-    np.testing.assert_array_equal(there, oddrows.lof(table, [(0, 1, 2)], k=200, metric="mixed"))
+    assert there.equals(oddrows.strongest_subspaces(table, **options))
 
 
 def test_a_killed_worker_changes_nothing(client):

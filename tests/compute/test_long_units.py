@@ -6,7 +6,7 @@ import pytest
 from oddrows.api.search import prepare_search
 from oddrows.compute import blocks, steps
 from oddrows.compute.running import Runner
-from oddrows.subspaces import cutting, requests
+from oddrows.subspaces import counting, cutting, requests
 from oddrows.tables.frames import as_table
 
 RANDOM = np.random.default_rng(0)
@@ -24,13 +24,17 @@ def job_of(table, path=None, **options):
     [
         (NUMBERS, {"sizes": 3, "k": 200, "metric": "mixed"}),
         (CODES[:, :30], {"n_dropped": 1, "path": "shells"}),
+        (CODES[:, :7], {"sizes": 7, "path": "counting"}),
         (CODES, {"n_dropped": 1, "path": "shells"}),
     ],
-    ids=["one subspace", "one batch", "one search for two batches"],
+    ids=["one subspace", "one batch", "counting", "one search for two batches"],
 )
 def test_a_long_unit_resumes_from_its_parts(table, options, all_units_long, tmp_path, monkeypatch):
     job, made, pack = job_of(table, **options), [], steps._packed
+    whole = requests.find_strongest(job, Runner())
+    monkeypatch.setattr(counting, "_POINTS_PER_BLOCK", 1)
     expected = requests.find_strongest(job, Runner())
+    np.testing.assert_allclose(expected.factors, whole.factors, rtol=1e-12)
 
     def killed_once(make, written, part):
         made.append(part)

@@ -11,13 +11,18 @@ from math import comb
 
 import numpy as np
 
-from oddrows.compute.blocks import Remembered
+from oddrows.compute.blocks import MEMORY_BUDGET, Arrays, Remembered
 from oddrows.compute.compiling import kernel
+from oddrows.compute.steps import Step
 from oddrows.subspaces.density import reach
 from oddrows.subspaces.grouping import group_points
 from oddrows.subspaces.points import Points
 
 UNKNOWN = -1
+
+_POINTS_PER_BLOCK = 2**21
+"""Grouping so many takes some hundredths of a second, which is worth a thread."""
+_MOST_BLOCKS = 32
 
 
 @cache
@@ -61,8 +66,8 @@ class CountedNeighbourhoods:
         self._kept_axes += combinations(range(self._axes), self._axes - depth)
         shared = np.zeros(len(self._points))
         only_column = np.zeros(len(shared), np.int64)
-        for index in range(first, len(self._kept_axes)):
-            self._add_group_sums(index, self._points.weights[:, None], only_column, shared)
+        new = range(first, len(self._kept_axes))
+        self._add_group_sums(new, self._points.weights[:, None], only_column, shared)
         self._shared.append(shared)
         within = shell_coefficients(self._axes, self.depth)[:, :, depth].sum(axis=1) @ np.array(
             self._shared
@@ -97,14 +102,36 @@ class CountedNeighbourhoods:
             if dropped == 0:
                 sums += values[self._twins, radii]
                 continue
-            for index in range(first, first := first + comb(self._axes, dropped)):
-                self._add_group_sums(index, values, radii, sums)
+            groupings = range(first, first := first + comb(self._axes, dropped))
+            self._add_group_sums(groupings, values, radii, sums)
         np.copyto(out, sums, where=self.k_distances != UNKNOWN)
 
     def _add_group_sums(
-        self, index: int, values: np.ndarray, columns: np.ndarray, sums: np.ndarray
+        self, groupings: range, values: np.ndarray, columns: np.ndarray, sums: np.ndarray
     ) -> None:
-        ((group_of, groups),) = self._groupings[index]
+        """Many groupings are summed in blocks, and those in order, so that the bits are fixed."""
+        most = min(_MOST_BLOCKS, len(groupings), MEMORY_BUDGET // sums.nbytes)
+        blocks = min(len(groupings) * len(sums) // _POINTS_PER_BLOCK, most)
+        add = partial(_add_groupings, self._groupings, values, columns)
+        if blocks <= 1:
+            add(groupings, sums)
+            return
+
+        def sum_block(block: int) -> Iterator[Arrays]:
+            add(groupings[block::blocks], own := np.zeros(len(columns)))
+            yield np.array([block]), own
+
+        of_block: dict[int, np.ndarray] = {}
+        Step(sum_block, blocks).for_each(lambda chunk: of_block.update({chunk[0][0]: chunk[1]}))
+        for block in range(blocks):
+            sums += of_block[block]
+
+
+def _add_groupings(
+    made: Remembered, values: np.ndarray, columns: np.ndarray, groupings: range, sums: np.ndarray
+) -> None:
+    for index in groupings:
+        ((group_of, groups),) = made[index]
         _add_group_sums(group_of, values, columns, np.zeros((groups, values.shape[1])), sums)
 
 

@@ -56,7 +56,7 @@ def estimate(job: Job, members: np.ndarray) -> tuple[float, bool]:
     if worst < 2 * passes and len(members) <= rows // 1000:
         return worst, False
     cost, has_steps = _Distinct(job, members).cost()
-    return cost + len(members) * rows, has_steps
+    return cost + len(members) * rows, has_steps or len(members) == 1
 
 
 def all_factors(job: Job, unit: Unit) -> Arrays:
