@@ -31,6 +31,8 @@ def meeting(frame, conditions):
 
 def check(frame, finding, fitted):
     """Returns how many of the finding's sentences had counts to check."""
+    if not finding.is_uniform or "count as corrected" in finding.why.sentences[-1]:
+        return 0
     own = meeting(frame, finding.title.replace(", ", " and "))
     if finding.kind != "extreme number":
         assert finding.why.seen == own.sum()
@@ -97,7 +99,7 @@ def reasons():
             6,
             r"ordered = .*: here shipped - ordered is -\d days; in .*other .* it is 1 to 7 days",
         ),
-        (7, r"price = 1O.5: this is not a number, in a column of 1,499 numbers\."),
+        (7, r"product = (\w+), price = 1O.5: the other \d+ rows with product = \1 all have price"),
         (8, r"ordered = 1970-01-01: the other 1,499 rows have ordered from 2024-01-01 to 2024-12"),
     ],
 )

@@ -20,6 +20,8 @@ from oddrows.tables.wording import counted
 
 LIKELY = 0.5
 """From this probability a cell is a likely error: more probably wrong than right."""
+SURE = 0.9
+"""From this probability ``fix`` applies a suggestion unasked, and an error is listed first."""
 
 Derived = TypeVar("Derived")
 

@@ -1,6 +1,7 @@
 """The one list of checks. They run in this order, and each sees what those before it found."""
 
 from oddrows.checks.combinations.check import Combinations
+from oddrows.checks.dependencies.check import Dependencies
 from oddrows.checks.numbers.check import Numbers
 from oddrows.checks.placeholders import Placeholders
 from oddrows.checks.protocol import Check
@@ -17,6 +18,7 @@ CHECKS: list[type[Check]] = [
     Typos,
     Unreadable,
     Placeholders,
+    Dependencies,
     Values,
     Numbers,
     Combinations,

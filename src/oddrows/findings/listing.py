@@ -7,7 +7,7 @@ from typing import overload
 import numpy as np
 
 from oddrows.checks.common.wording import equation, quoted, shown
-from oddrows.checks.protocol import LIKELY, Suspects
+from oddrows.checks.protocol import LIKELY, SURE, Suspects
 from oddrows.compute.records import run_starts
 from oddrows.findings.claims import WHOLE_FILE, Claims
 from oddrows.findings.finding import Finding, Level
@@ -15,8 +15,6 @@ from oddrows.findings.judging import Judged
 from oddrows.findings.written import Written
 
 LEVELS: tuple[Level, ...] = ("file", "error", "unusual")
-SURE = 0.9
-"""From this probability ``fix`` applies a suggestion unasked, and an error is listed first."""
 VARIOUS = "(various)"
 
 

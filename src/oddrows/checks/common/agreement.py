@@ -5,28 +5,39 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddrows.compute.sampling import evenly
+from oddrows.profile.schema import Encoded
 
 MISSING = -1
 
-SAMPLE_ROWS = 30_000
+_SAMPLE_ROWS = 30_000
 """Of 5 million rows in groups of three, this many still hold about 150 pairs from one group."""
 _MOST_PAIRS = 1_000
 """A share is then known to within 0.03."""
+_MOST_COMPARISONS = 200_000_000
+"""Over all pairs of columns, which takes about a second."""
 
 
-def codes_of(values: np.ndarray) -> np.ndarray:
-    """Numbers as whole codes from 0, with NaN as MISSING."""
-    codes = np.unique(values, return_inverse=True)[1].astype(np.int32)
-    codes[np.isnan(values)] = MISSING
-    return codes
+def scrambled_sample(encoded: Encoded) -> np.ndarray:
+    """Rows chosen by content, in an order that no longer has equal rows side by side."""
+    return np.random.default_rng(0).permutation(encoded.sample(_SAMPLE_ROWS))
+
+
+def codes_of(values: np.ndarray, labels: int = 0) -> np.ndarray:
+    """Numbers, or the codes of so many labels, as the smallest codes. NaN becomes MISSING."""
+    if 0 < labels < 2**15:
+        return values.astype(np.int16)
+    different, codes = np.unique(values, return_inverse=True)
+    codes[values == MISSING if labels else np.isnan(values)] = MISSING
+    return codes.astype(np.int16 if len(different) < 2**15 else np.int32)
 
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
     """Some rows' codes, in an order that says nothing about them."""
 
+    columns: list[np.ndarray]
     codes: np.ndarray
-    """Shape (rows, columns)."""
+    """The same, of shape (rows, columns)."""
     chance: np.ndarray
     """Per column, the share of all pairs of filled cells that are equal."""
 
@@ -37,7 +48,7 @@ class Agreement:
             counts = np.bincount(codes[codes != MISSING])
             if (filled := counts.sum()) > 1:
                 chance[position] = counts @ (counts - 1) / (filled * (filled - 1))
-        return cls(np.column_stack(columns), chance)
+        return cls(columns, np.column_stack(columns), chance)
 
     def given(self, key: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Goodman and Kruskal's tau of each column given a key, and the pairs that it rests on.
@@ -48,9 +59,19 @@ class Agreement:
         order = np.argsort(key, kind="stable")
         ordered = key[order]
         pairs = np.flatnonzero((ordered[1:] == ordered[:-1]) & (ordered[1:] != MISSING))
-        pairs = evenly(pairs, _MOST_PAIRS)
+        pairs = evenly(
+            pairs, min(_MOST_PAIRS, max(_MOST_COMPARISONS // len(self.columns) ** 2, 100))
+        )
         first, second = self.codes[order[pairs]], self.codes[order[pairs + 1]]
         filled = (first | second) >= 0
         compared = np.count_nonzero(filled, axis=0)
         agreeing = np.count_nonzero((first == second) & filled, axis=0) / np.maximum(compared, 1)
         return (agreeing - self.chance) / np.maximum(1 - self.chance, 1e-9), compared
+
+    def evidence(self, tau: np.ndarray, compared: np.ndarray) -> np.ndarray:
+        """Chernoff's bound on so many pairs agreeing by chance."""
+        chance = np.clip(self.chance, 1e-9, 1 - 1e-9)
+        share = np.clip(chance + tau * (1 - chance), chance, 1 - 1e-9)
+        return compared * (
+            share * np.log(share / chance) + (1 - share) * np.log((1 - share) / (1 - chance))
+        )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddrows.checks.common.agreement import SAMPLE_ROWS, Agreement, codes_of
+from oddrows.checks.common.agreement import Agreement, codes_of, scrambled_sample
 from oddrows.checks.common.vocabulary import Vocabulary, position_of
 from oddrows.checks.protocol import Profiled
 
@@ -20,9 +20,15 @@ def context_ratios(
     Each column that this one tells about gives a ratio. Such columns repeat each other, so the
     least favourable ratio stands for all.
     """
-    sample, values = rows.encoded.sample(SAMPLE_ROWS), rows.encoded.values
+    sample, values = scrambled_sample(rows.encoded), rows.encoded.values
     agreement = rows.once(
-        "agreement as written", lambda: Agreement.of([codes_of(each[sample]) for each in values])
+        "agreement as written",
+        lambda: Agreement.of(
+            [
+                codes_of(each[sample], len(column.labels))
+                for each, column in zip(values, rows.encoded.schema.columns, strict=True)
+            ]
+        ),
     )
     tau, compared = agreement.given(words.of_row[sample])
     # Less a standard error, which is large for a column of mostly one value.
@@ -36,7 +42,7 @@ def context_ratios(
     word = words.of_row[involved].astype(np.int64)
     logs = np.full(len(text), np.inf)
     for at in related[:_MOST_COLUMNS]:
-        other = values[at] if values[at].dtype.kind == "i" else codes_of(values[at]) + 1
+        other = values[at] if values[at].dtype.kind == "i" else codes_of(values[at]) + np.int64(1)
         logs = np.fmin(
             logs, _log_ratios(word, other[involved], np.bincount(other), tau[at], text, original)
         )

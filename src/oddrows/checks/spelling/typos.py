@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from oddrows.checks.common.vocabulary import Vocabulary, position_of, vocabulary
-from oddrows.checks.protocol import LIKELY, Check, Profiled, Reason, Suspects
+from oddrows.checks.protocol import LIKELY, SURE, Check, Profiled, Reason, Suspects
 from oddrows.checks.spelling.channel import Channel
 from oddrows.checks.spelling.context import context_ratios
 from oddrows.checks.spelling.edits import Pairs, affordable_originals, near_pairs
@@ -18,8 +18,6 @@ from oddrows.checks.spelling.variants import folded
 from oddrows.tables.cells import MISSING_MARKERS
 
 _WORTH_SHOWING = 0.2
-_SURE = 0.9
-"""From this probability ``fix`` applies a suggestion, so the original must be as sure."""
 _CONVINCING = math.log(2_000)
 """The evidence that is flagged at the default false-alarm rate, with twenty families of tests."""
 _MOST_MEASURES = 20_000
@@ -223,7 +221,8 @@ def _best(
     best = order[np.unique(pairs.value[order], return_index=True)[1]]
     best = best[probability[pairs.value[best]] >= _WORTH_SHOWING]
     chance = probability[pairs.value[best]]
-    chance = np.where(chance * share[best] < _SURE, np.minimum(chance, _SURE - 0.01), chance)
+    # A suggestion that is applied unasked must be as sure as the error.
+    chance = np.where(chance * share[best] < SURE, np.minimum(chance, SURE - 0.01), chance)
     return zip(
         pairs.value[best].tolist(), pairs.original[best].tolist(), chance.tolist(), strict=True
     )

@@ -1,0 +1,50 @@
+"""Signs that a key's value really changed, so that its exceptions are no slips."""
+
+import numpy as np
+
+from oddrows.checks.dependencies.groups import Groups
+
+_NEAR = 0.05
+"""A slip lands a third of the column away on average, and a second measurement this near."""
+_FEW = 0.02
+
+
+def are_spells(groups: Groups, key: np.ndarray, target: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Per cell, whether its rows form a period of their own, as after a change of price."""
+    odd = groups.target != groups.usual[groups.key]
+    spells = np.zeros(len(odd), bool)
+    if not (odd & (groups.counts > 1)).any():
+        return spells
+    is_mixed = np.append(groups.sizes > groups.agreeing, [False] * 4)
+    rows = np.flatnonzero(is_mixed[key] & (target >= 0) & np.isfinite(time))
+    rows = rows[np.lexsort((target[rows], time[rows], key[rows]))]
+    width = np.int64(groups.target.max() + 1)
+    cells = np.searchsorted(groups.key * width + groups.target, key[rows] * width + target[rows])
+    runs = np.bincount(cells[np.diff(cells, prepend=-1) != 0], minlength=len(odd))
+    # Rows of one moment are in no order, and so make no run.
+    moments = np.bincount(cells[np.diff(time[rows], prepend=np.nan) != 0], minlength=len(odd))
+    repeated = odd & (groups.counts > 1)
+    spells = repeated & (runs == 1) & (moments > 1)
+    if spells.sum() * 2 < repeated.sum():
+        return spells & (groups.counts > 2)
+    # Where values do change, one row at either end of a key's history has probably begun a spell.
+    edges = np.flatnonzero(np.diff(key[rows], prepend=-1, append=-1))
+    spells[cells[np.append(edges[:-1], edges[1:] - 1)]] = True
+    return spells & odd
+
+
+def are_measurements(groups: Groups) -> bool:
+    """Whether many exceptions among numbers lie beside their usual value, or repeat one other."""
+    usual = groups.usual[groups.key]
+    odd = (groups.target != usual) & (usual >= 0)
+    counts = groups.counts[odd]
+    if counts.sum() < max(_FEW * groups.sizes[groups.sizes > 1].sum(), 5):
+        return False
+    overall = np.bincount(groups.target, groups.counts) / groups.counts.sum()
+    ranks = np.cumsum(overall) - overall / 2
+    steps = np.abs(groups.target - usual)[odd]
+    is_near = np.abs(ranks[groups.target[odd]] - ranks[usual[odd]]) < _NEAR
+    is_near |= (steps == 1) & (len(overall) > 5)
+    per_key = np.bincount(groups.key[odd], counts)
+    repeating = counts @ (counts - 1) / max(per_key @ (per_key - 1), 1)
+    return bool(counts @ is_near > counts.sum() / 2 or (repeating > 0.7 and len(overall) > 3))

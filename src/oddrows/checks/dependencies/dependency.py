@@ -1,0 +1,91 @@
+"""One functional dependency as it was fitted, and what it says of any rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrows.checks.dependencies.groups import NONE, Groups
+
+
+@dataclass(frozen=True, eq=False)
+class Dependency:
+    """Arrays are per value of the key, but for those of the exceptions."""
+
+    key: str
+    target: str
+    evidence: float
+    """Against the two columns being unrelated, allowing for all pairs of columns."""
+    usual: np.ndarray
+    sizes: np.ndarray
+    agreeing: np.ndarray
+    gaps: np.ndarray
+    doubt: np.ndarray
+    """The probability that a row is wrong if it has a value that no fitted row has there."""
+    gap_doubt: np.ndarray
+    """The same if it is empty."""
+    exceptions: np.ndarray
+    """Sorted, as made by ``cell``."""
+    exception_rows: np.ndarray
+    exception_doubt: np.ndarray
+    source: str = ""
+    """The column that says who reported a value, where their reliability decides the usual one."""
+
+    def __post_init__(self) -> None:
+        per_key = (self.usual, self.sizes, self.agreeing, self.gaps, self.doubt, self.gap_doubt)
+        per_exception = (self.exceptions, self.exception_rows, self.exception_doubt)
+        if any(len({each.shape for each in arrays}) > 1 for arrays in (per_key, per_exception)):
+            raise ValueError("the arrays of a dependency differ in length")
+
+    @classmethod
+    def of(
+        cls,
+        names: tuple[str, str],
+        evidence: float,
+        groups: Groups,
+        usual: np.ndarray,
+        doubts: tuple[np.ndarray, np.ndarray, np.ndarray],
+        source: str = "",
+    ) -> "Dependency":
+        """``doubts`` are per key of a new exception and of a gap, and per cell of ``groups``."""
+        odd = groups.target != usual[groups.key]
+        agreeing = np.bincount(groups.key, groups.counts * ~odd, len(usual))
+        counts = (each.astype(np.int32) for each in (usual, groups.sizes, agreeing, groups.gaps))
+        doubt, gap_doubt, cell_doubt = (each.astype(np.float32) for each in doubts)
+        exceptions = cell(groups.key[odd], groups.target[odd]), groups.counts[odd], cell_doubt[odd]
+        return cls(*names, evidence, *counts, doubt, gap_doubt, *exceptions, source)
+
+    def at(self, array: np.ndarray, key: np.ndarray, otherwise: float) -> np.ndarray:
+        """A per-key array's entry for each code, of which some may be no fitted value."""
+        return np.append(array, np.full(4, otherwise, array.dtype)).take(key)
+
+    def expected(self, key: np.ndarray) -> np.ndarray:
+        return self.at(self.usual, key, NONE)
+
+    def seen(self, key: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For exceptions, how many fitted rows are the same, and the probability of an error."""
+        rows, doubt = np.zeros(len(key), np.int64), self.at(self.doubt, key, 0).astype(float)
+        if len(self.exceptions):
+            wanted = cell(key, target)
+            at = np.minimum(np.searchsorted(self.exceptions, wanted), len(self.exceptions) - 1)
+            known = self.exceptions[at] == wanted
+            rows[known], doubt[known] = (
+                self.exception_rows[at[known]],
+                self.exception_doubt[at[known]],
+            )
+        return rows, doubt
+
+    def against(self, key: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """For each row, the probability that its two cells are not both right."""
+        doubt = np.zeros(len(key))
+        odd = np.flatnonzero((target != self.expected(key)) & (target >= 0))
+        doubt[odd] = self.seen(key[odd], target[odd])[1]
+        return doubt
+
+    def confirming(self, key: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """For each row that agrees with other rows, how wrong it would be not to."""
+        weight = self.at(self.doubt * (self.agreeing > 1), key, 0)
+        return weight * (target == self.expected(key)) * (target >= 0)
+
+
+def cell(key: np.ndarray, target: np.ndarray) -> np.ndarray:
+    return (key.astype(np.int64) << 32) + target

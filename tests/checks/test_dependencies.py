@@ -1,0 +1,187 @@
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+import oddrows
+from oddrows.checks.dependencies.groups import NONE, Groups
+
+REGIONS = np.array(["north", "south", "coast", "hills", "plain"])
+
+
+def depots(rows=4000, seed=0):
+    """A depot decides its region, its manager and its fee."""
+    random, fixed = np.random.default_rng(seed), np.random.default_rng(9)
+    depot = random.integers(60, size=rows)
+    return {
+        "depot": np.char.add("D", depot.astype(str)).astype(object),
+        "region": REGIONS[depot % 5].astype(object),
+        "manager": np.char.add("M", fixed.integers(25, size=60).astype(str))[depot].astype(object),
+        "fee": (fixed.integers(1, 20, 60) * 2.5)[depot],
+        "carrier": random.choice(["rail", "post", "ship"], rows).astype(object),
+    }
+
+
+def frame_of(cells, *names):
+    return pl.DataFrame({name: cells[name].tolist() for name in names or cells})
+
+
+def errors(result, least=0.5):
+    """Row and column to suggestion, of this check's likely errors."""
+    checks = result.findings["check"].gather(result.cells["finding"])
+    cells = result.cells.filter(checks == "dependencies", pl.col("probability") >= least)
+    return {(row, name): text for row, name, text in cells["row", "column", "suggestion"].rows()}
+
+
+def spoil(cells, name, rows, seed=1):
+    """Gives some rows another value of their column, and returns what they had."""
+    random, values = np.random.default_rng(seed), np.unique(cells[name])
+    right = {(row, name): str(cells[name][row]).removesuffix(".0") for row in rows}
+    for row in rows:
+        cells[name][row] = random.choice(values[values != cells[name][row]])
+    return right
+
+
+@pytest.mark.parametrize("count", [1, 40, 400, 1000])
+def test_contradictions_do_not_hide_each_other(count):
+    cells = depots()
+    right = spoil(cells, "region", range(count))
+    result = oddrows.scan(frame_of(cells, "depot", "region", "carrier"))
+    assert errors(result) == right
+    assert result.findings.filter(check="dependencies").height == 1
+
+
+def test_a_number_is_repaired_as_its_column_writes_it():
+    cells = depots()
+    right = spoil(cells, "fee", range(30))
+    frame = frame_of(cells).with_columns(fee=pl.Series([f"${fee:.2f}" for fee in cells["fee"]]))
+    assert errors(oddrows.scan(frame)) == {at: f"${float(text):.2f}" for at, text in right.items()}
+
+
+def test_a_wrong_key_is_one_wrong_cell():
+    cells = depots()
+    right = spoil(cells, "depot", range(20))
+    found = errors(oddrows.scan(frame_of(cells)))
+    assert len(found) == 20
+    assert len(found.keys() & right.keys()) >= 18
+    assert all(found[at] in (right[at], None) for at in found.keys() & right.keys())
+
+
+def test_where_either_cell_may_be_wrong_neither_is_blamed():
+    cells = depots()
+    cells["town"] = np.array([f"town {depot}" for depot in cells["depot"]], object)
+    spoil(cells, "town", [0])
+    result = oddrows.scan(frame_of(cells, "depot", "town"))
+    assert np.flatnonzero(result.flagged).tolist() == [0]
+    assert not errors(result)
+
+
+def test_a_key_fills_gaps_but_not_those_with_a_reason():
+    cells = depots()
+    right = {(row, "region"): cells["region"][row] for row in range(200)}
+    cells["region"][:200] = None
+    cells["manager"][cells["carrier"] == "post"] = None
+    cells["fee"][np.char.endswith(cells["depot"].astype(str), "7")] = np.nan
+    assert errors(oddrows.scan(frame_of(cells))) == right
+
+
+def test_new_rows_are_judged_from_a_saved_model(tmp_path):
+    oddrows.save(oddrows.scan(frame_of(depots())).model, tmp_path / "model")
+    cells = depots(50, seed=3)
+    right = spoil(cells, "region", [0]) | spoil(cells, "fee", [1])
+    right[2, "manager"], cells["manager"][2] = cells["manager"][2], None
+    cells["depot"][3] = "D777"
+    result = oddrows.load(tmp_path / "model").scan(frame_of(cells))
+    assert errors(result, 0.8) == right
+    result.to_html(tmp_path / "report.html")
+
+
+def test_namesakes_and_tendencies_are_no_errors():
+    random = np.random.default_rng(0)
+    person = random.integers(400, size=4000)
+    habit = random.beta(6, 1, 400)[person]
+    frame = pl.DataFrame(
+        {
+            "person": np.char.add("P", person.astype(str)),
+            "surname": np.char.add("S", random.integers(1500, size=400).astype(str))[person],
+            "home": REGIONS[person % 5],
+            "shop": np.where(
+                random.random(4000) < habit, person % 7, random.integers(7, size=4000)
+            ).astype(str),
+        }
+    )
+    assert not errors(oddrows.scan(frame))
+
+
+def test_a_value_that_changes_with_time_or_with_a_third_column_is_no_error():
+    cells = depots()
+    day = np.random.default_rng(0).integers(300, size=4000)
+    later = cells | {"day": np.datetime64("2024-01-01") + day}
+    later["manager"] = np.where(day > 270, cells["manager"] + "b", cells["manager"])
+    assert not errors(oddrows.scan(frame_of(later)))
+    cells["speed"] = np.where(day < 30, "express", "usual")
+    cells["fee"] = np.where(day < 30, day % 11 * 5.0 + 1, cells["fee"])
+    assert not errors(oddrows.scan(frame_of(cells)))
+
+
+def reports(reliabilities, seed=0):
+    """Each source reports three facts on each of 80 things; bad sources share their mistakes."""
+    random = np.random.default_rng(seed)
+    thing, source = np.divmod(np.arange(80 * len(reliabilities)), len(reliabilities))
+    cells = {
+        "thing": np.char.add("T", thing.astype(str)),
+        "site": np.char.add("S", source.astype(str)),
+    }
+    right = {}
+    for name in ("opens", "closes", "seats"):
+        truth = random.integers(100, 900, 80)[thing]
+        wrong = random.random(len(thing)) > np.array(reliabilities)[source]
+        cells[name] = truth + wrong * random.integers(1, 4, len(thing))
+        right |= {(row, name): str(truth[row]) for row in np.flatnonzero(wrong).tolist()}
+    return frame_of(cells), right
+
+
+def test_reliable_sources_outvote_the_others():
+    frame, right = reports([0.98, 0.95, 0.9, 0.5, 0.4, 0.4, 0.3, 0.3])
+    result = oddrows.scan(frame)
+    found = errors(result)
+    assert len(found.items() & right.items()) >= 0.95 * max(len(right), len(found))
+    assert "Took site for sources that report on each thing" in " ".join(str(result).split())
+
+
+def test_the_counts_in_a_reason_are_those_of_the_table():
+    cells = depots()
+    spoil(cells, "region", range(40))
+    frame = frame_of(cells, "depot", "region")
+    reason = oddrows.scan(frame).findings["reason"][0]
+    assert "4,000 rows that share their depot with another, 3,960 have its usual region" in reason
+    others, depot, agreeing, region = re.search(
+        r"other (\d+) rows with depot = (\w+)(?:, (\d+)| all) have region = (\w+)", reason
+    ).groups()
+    assert int(agreeing or others) == frame.filter(depot=depot, region=region).height
+
+
+def test_the_order_of_rows_and_columns_changes_nothing():
+    cells = depots(1000)
+    for seed, name in enumerate(("depot", "region", "manager", "fee")):
+        spoil(cells, name, np.random.default_rng(seed).choice(1000, 30, replace=False), seed)
+    frame = frame_of(cells)
+    first, second = (oddrows.scan(each) for each in (frame, frame.reverse()[:, ::-1]))
+    assert first.surprise.tolist() == second.surprise[::-1].tolist()
+    assert errors(first) == {
+        (999 - row, name): text for (row, name), text in errors(second).items()
+    }
+
+
+@pytest.mark.parametrize("keys", [3, 900])
+def test_groups_agree_with_counting_by_hand(keys):
+    random = np.random.default_rng(keys)
+    key, target = random.integers(-2, keys, 500), random.integers(-3, 6, 500)
+    groups = Groups.of(key, target, keys, 6)
+    for level in range(keys):
+        counts = np.bincount(target[(key == level) & (target >= 0)], minlength=6)
+        assert (groups.sizes[level], groups.agreeing[level]) == (counts.sum(), counts.max())
+        assert groups.gaps[level] == np.sum((key == level) & (target == -1))
+        is_clear = np.sum(counts == counts.max()) == 1
+        assert groups.usual[level] == (counts.argmax() if is_clear else NONE)
