@@ -47,11 +47,11 @@ def test_tallies_count_every_finding_however_few_are_listed(orders):
     summary = contents_of(orders._outcome, ROOM._replace(findings=2, with_evidence=1), 1)
     columns = [set(each) for each in orders.findings["columns"]]
     for tally in summary.by_pair:
-        assert tally.count == sum(set(tally.names) <= each for each in columns)
+        assert tally.total == sum(set(tally.names) <= each for each in columns)
     cells = dict(orders.cells["column"].value_counts().iter_rows())
-    assert {tally.names[0]: tally.count for tally in summary.by_column} == cells
+    assert {tally.names[0]: tally.total for tally in summary.by_column} == cells
     pairs = sum(len(each) * (len(each) - 1) // 2 for each in columns)
-    assert sum(tally.count for tally in summary.by_pair) == pairs
+    assert sum(tally.total for tally in summary.by_pair) == pairs
     assert (len(summary.cards), summary.findings) == (2, len(columns))
 
 
@@ -102,7 +102,7 @@ def test_accepted_findings_are_counted_but_not_listed(orders, tmp_path):
     result = oddrows.scan(orders._outcome.table, id_column=0, accept=tmp_path / "fine.txt")
     page = render_scan(result._outcome)
     assert "Nothing odd found" in page
-    assert f"{len(orders.findings)} findings known to be fine" in page
+    assert f"Accepted, so not counted: {len(orders.findings)} findings." in page
     assert 'id="cards"' not in page
 
 

@@ -82,7 +82,7 @@ class Explanation:
     def _lines(self, first_row: int, width: int = 80) -> Iterator[Line]:
         outcome, score = self._outcome, self._outcome.scores[self.row]
         state = "is odd" if self._findings else "is not flagged"
-        where = place(outcome.table, outcome.encoded.schema.id_column, self.row, first_row)
+        where = place(outcome.table, outcome.ids([self.row])[0], self.row, first_row)
         yield from wrapped(f"Row {where} {state}.", width, style="bold")
         share = np.floor(1000 * np.mean(outcome.scores < score)) / 10
         yield Line(f"Overall it is more unusual than {share:g}% of the rows (score {score:.3g}).")

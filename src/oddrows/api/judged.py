@@ -24,10 +24,9 @@ def without_accepted(judged: pl.DataFrame, table: Table, accepted: list[Accepted
     return judged.with_columns(flagged=pl.Series(flagged))
 
 
-def write_judged(path: Path, judged: pl.DataFrame, table: Table, id_column: str | None) -> None:
-    names = output_names(table, judged.columns)
-    if id_column in names:
-        judged = judged.with_columns(table.cells[id_column].alias(names[id_column]))
+def write_judged(path: Path, judged: pl.DataFrame, table: Table, kept: list[str]) -> None:
+    names = output_names(kept, judged.columns)
+    judged = judged.hstack([table.column(name).alias(names[name]) for name in kept])
     write_frames(path, [judged])
 
 
@@ -40,7 +39,9 @@ def judged_lines(
     yield Line(f"{verdict(len(flagged), counted(len(table)))}.", "bold")
     for row, reason in flagged.head(top).select("row", "reason").iter_rows():
         yield Line()
-        yield from wrapped(f"row {place(table, id_column, row - 1, 1)}", width, style="bold")
+        has_id = id_column is not None and id_column in table.columns
+        ids = {name: table.text(name, [row - 1])[0] for name in [str(id_column)] * has_id}
+        yield from wrapped(f"row {place(table, ids, row - 1, 1)}", width, style="bold")
         yield from wrapped(reason, width, "  ", "  ")
     if len(flagged) > top:
         yield from (Line(), Line(f"{counted(len(flagged) - top, 'more row')} not shown."))

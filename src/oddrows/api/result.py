@@ -1,15 +1,18 @@
 """What a scan returns."""
 
+import warnings
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 from oddrows.compute.atomic import together, write_text
 from oddrows.compute.paths import INPUTS_OF_MODELS, resolve
 from oddrows.findings.accepting import accept_file_text
 from oddrows.findings.frames import cells_frame, findings_frame, highlights, row_frames
+from oddrows.findings.listing import SURE
 from oddrows.findings.outcome import Outcome
 from oddrows.report.summary import left_out
 from oddrows.report.terminal.scan import summary_lines
@@ -19,6 +22,8 @@ from oddrows.tables.writing import write_frames
 if TYPE_CHECKING:
     from oddrows.api.explanation import Explanation
     from oddrows.api.scan import ScanModel
+
+_MOST_NEAR_MISSES = 20
 
 
 class ScanResult:
@@ -55,12 +60,20 @@ class ScanResult:
     @cached_property
     def cells(self) -> Any:
         """Most probably wrong first: row, column, value, suggestion, probability, finding."""
-        return frame_like(self._like, cells_frame(self._outcome.findings).drop("estimated"))
+        return frame_like(
+            self._like, cells_frame(self._outcome.findings).drop("estimated", "claim")
+        )
+
+    @cached_property
+    def questions(self) -> Any:
+        """The ``row`` and ``column`` of the cells whose answers would teach most, first."""
+        types = {"row": pl.Int64, "column": pl.String}
+        return frame_like(self._like, pl.DataFrame(self._outcome.questions, types, orient="row"))
 
     @cached_property
     def near_misses(self) -> Any:
         """A frame like ``findings``, of the best candidates that chance might explain."""
-        return self._frame(self._outcome.near_misses)
+        return self._frame(self._outcome.near_misses[:_MOST_NEAR_MISSES])
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -73,15 +86,37 @@ class ScanResult:
 
         return Explanation(self._outcome, self.model.ranking, row, self._like)
 
-    def write(self, path: str | Path) -> None:
+    def fixed(self, min_probability: float = SURE) -> Any:
+        """A copy of the table, of the kind passed in, with the sure suggestions applied.
+
+        So are all decisions. Only a decision removes a row, or puts an estimate in a cell.
+        """
+        from oddrows.api.fixing import apply_fixes
+        from oddrows.tables.rewriting.frames import rewritten
+
+        data = self._outcome.table if self._like is None else self._like
+        fixes, table = apply_fixes(self._outcome, min_probability, lambda e: rewritten(data, e))
+        for refusal in fixes.refusals:
+            warnings.warn(refusal, stacklevel=2)
+        return table
+
+    def write(self, path: str | Path, *, keep_columns: bool = False) -> None:
         """Write a line per row, as ``--out`` does: .csv, .jsonl, .parquet or .xlsx.
 
-        A workbook also holds the table's own columns, with the odd cells highlighted.
+        ``keep_columns`` adds the table's own columns. A workbook always has them, with the odd
+        cells highlighted.
         """
         is_workbook = Path(path).suffix.lower() == ".xlsx"
         marks = highlights(self._outcome) if is_workbook else None
         with together(self._inputs):
-            write_frames(path, row_frames(self._outcome, with_cells=is_workbook), highlights=marks)
+            frames = row_frames(self._outcome, with_cells=is_workbook or keep_columns)
+            write_frames(path, frames, highlights=marks)
+
+    def write_cells(self, path: str | Path) -> None:
+        """Write ``cells`` as ``--cells`` does, with rows and findings counted from 1."""
+        cells = cells_frame(self._outcome.findings).drop("estimated", "claim")
+        with together(self._inputs):
+            write_frames(path, [cells.with_columns(pl.col("row", "finding") + 1)])
 
     def write_accept(self, path: str | Path) -> None:
         """Write every finding, accepted or not, as a file to edit and pass as ``accept``.

@@ -1,11 +1,12 @@
 """``scan``: learn what is usual in a table, then judge its rows or new ones."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from oddrows.api.indexes import index_of
 from oddrows.api.result import ScanResult
 from oddrows.checks.common.chance import DEFAULT_FALSE_ALARM
 from oddrows.checks.protocol import Check
@@ -13,9 +14,10 @@ from oddrows.checks.registry import CHECKS
 from oddrows.compute.running import Runner
 from oddrows.compute.threads import within_n_jobs
 from oddrows.errors import InputError
-from oddrows.findings.accepting import Accepted, read_accepted
+from oddrows.findings.accepting import read_accepted
+from oddrows.findings.answers.decisions import read_answers
 from oddrows.findings.judging import Judged, judge
-from oddrows.findings.outcome import Outcome
+from oddrows.findings.outcome import Decision, Outcome
 from oddrows.profile.encoding import encode, encode_like
 from oddrows.profile.schema import Encoded, Schema
 from oddrows.scoring.ranking import Ranking, fit_ranking
@@ -34,6 +36,7 @@ def scan(
     time: str | int | None = None,
     false_alarm: float = DEFAULT_FALSE_ALARM,
     accept: str | Path | None = None,
+    decisions: Any = None,
     n_jobs: int | None = None,
     executor: Any = None,
     resume: str | Path | None = None,
@@ -49,12 +52,13 @@ def scan(
         time: The column that says when a row happened; guessed by default.
         false_alarm: The chance of any flag in a table with nothing odd.
         accept: A file of findings that are known to be fine.
+        decisions: Answers to learn from: a decisions file, or a frame of row, column, right.
         n_jobs: Threads; all cores by default.
         executor: A Dask client to run on instead.
         resume: A folder for finished work, so that a second run does only the rest.
     """
     check_false_alarm(false_alarm)
-    accepted = read_accepted(accept) if accept is not None else []
+    decided = read_decisions(accept, decisions)
     runner = Runner(n_jobs, executor, None if resume is None else Path(resume))
     cells = as_table(table)
     encoded = encode(
@@ -66,7 +70,11 @@ def scan(
         time=time,
         needs_typed=False,
     )
-    return scan_encoded(cells, encoded, false_alarm, accepted, runner, like=table)
+    return scan_encoded(cells, encoded, false_alarm, decided, runner, like=table)
+
+
+def read_decisions(accept: str | Path | None, decisions: Any) -> list[Decision]:
+    return [*(read_accepted(accept) if accept is not None else ()), *read_answers(decisions)]
 
 
 def check_false_alarm(false_alarm: object) -> None:
@@ -78,7 +86,7 @@ def scan_encoded(
     table: Table,
     encoded: Encoded,
     false_alarm: float,
-    accepted: list[Accepted],
+    decisions: Sequence[Decision],
     runner: Runner,
     like: Any = None,
     whole_batch: bool = True,
@@ -90,7 +98,7 @@ def scan_encoded(
     judged = judge(table, encoded, checks, false_alarm, runner, fitted=True)
     fitted = {check.name: check for check in judged.checks}
     model = ScanModel(encoded.schema, len(table), fitted, ranking, float(false_alarm))
-    outcome = Outcome(judged, len(table), scores, ranking.note, accepted)
+    outcome = Outcome(judged, len(table), scores, ranking.note, decisions, index_of(like))
     return ScanResult(outcome, model, like)
 
 
@@ -116,6 +124,7 @@ class ScanModel:
         table: Any,
         *,
         accept: str | Path | None = None,
+        decisions: Any = None,
         n_jobs: int | None = None,
         executor: Any = None,
     ) -> ScanResult:
@@ -124,10 +133,10 @@ class ScanModel:
         Columns match by name. Rows are held to the fitted table's cut, so expect a false flag
         with chance ``false_alarm`` in each batch of the fitted size.
         """
-        accepted = read_accepted(accept) if accept is not None else []
+        decided = read_decisions(accept, decisions)
         cells = as_table(table)
         encoded = encode_like(cells, self.schema)
-        return self._scan_encoded(cells, encoded, accepted, Runner(n_jobs, executor), like=table)
+        return self._scan_encoded(cells, encoded, decided, Runner(n_jobs, executor), like=table)
 
     @property
     def _unfitted(self) -> list[type[Check]]:
@@ -138,12 +147,12 @@ class ScanModel:
         self,
         table: Table,
         encoded: Encoded,
-        accepted: list[Accepted],
+        decisions: Sequence[Decision],
         runner: Runner,
         like: Any = None,
     ) -> ScanResult:
         scores, judged = self.ranking.scores(encoded, runner), self._judge(table, encoded, runner)
-        outcome = Outcome(judged, self.rows, scores, self.ranking.note, accepted)
+        outcome = Outcome(judged, self.rows, scores, self.ranking.note, decisions, index_of(like))
         return ScanResult(outcome, self, like)
 
     def _judge(self, table: Table, encoded: Encoded, runner: Runner) -> Judged:

@@ -23,6 +23,7 @@ CLOSED_PIPE = 141
 # Listed here so that --help imports none of them.
 _COMMANDS = {
     "scan": "Find the odd rows of a table, and say why they are odd.",
+    "fix": "Write a copy of a table with its wrong cells mended.",
     "explain": "Show everything that is unusual about one row.",
     "score": "Judge new rows with a saved model.",
     "train": "Learn a detector from a labelled table.",

@@ -1,7 +1,7 @@
-"""What ``scan``, ``explain`` and ``score`` share: options, and showing and writing a result."""
+"""What ``scan``, ``score`` and ``fix`` share: options, and showing and writing a result."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -14,18 +14,32 @@ from oddrows.cli.options import OUTPUT, Command
 
 if TYPE_CHECKING:
     from oddrows.api.scan import ScanResult
-    from oddrows.findings.accepting import Accepted
+    from oddrows.findings.outcome import Decision
     from oddrows.report.terminal.lines import Line
 
 FINDINGS_STATUS = 1
 
-false_alarm_option = click.option(
-    "--false-alarm",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.01,
+_INPUT = click.Path(dir_okay=False, path_type=Path)
+
+accept_option = click.option(
+    "--accept",
+    type=_INPUT,
+    metavar="F",
+    help="A file of findings that are fine, one per line: sex = Male, relationship = Wife",
+)
+decisions_option = click.option(
+    "--decisions", type=_INPUT, metavar="F", help="Your answers, to apply and to learn from."
+)
+top_option = click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    default=10,
     show_default=True,
-    metavar="P",
-    help="The chance of any flag in a table with nothing odd.",
+    metavar="N",
+    help="How many findings to print.",
+)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else."
 )
 
 
@@ -34,51 +48,89 @@ class ResultOptions:
     """What the user wants done with the findings."""
 
     out: Path | None
+    keep_columns: bool
+    cells: Path | None
     report: Path | None
     top: int
     accept: Path | None
     write_accept: Path | None
+    decisions: Path | None
+    as_json: bool
     fail_on_findings: bool
+    fail_on_errors: bool
 
-    def prepare(self, inputs: list[Any], *other_outputs: Path | None) -> list["Accepted"]:
-        """Refuse bad outputs before any work is done, and read the accept file."""
+    @property
+    def outputs(self) -> list[Path]:
+        return [path for path in (self.out, self.cells, self.report, self.write_accept) if path]
+
+    @property
+    def only_for_scans(self) -> list[str]:
+        """The options given that mean nothing to a trained model, which blames no cell."""
+        names = ("report", "write_accept", "cells", "decisions", "fail_on_errors")
+        return [f"--{name.replace('_', '-')}" for name in names if getattr(self, name)]
+
+    def prepare(self, inputs: list[Any], *other_outputs: Path | None) -> list["Decision"]:
+        """Refuse bad outputs before any work is done, and read the decisions."""
+        from oddrows.api.scan import read_decisions
         from oddrows.compute.atomic import check_outputs
-        from oddrows.findings.accepting import read_accepted
         from oddrows.tables.writing import check_format
 
         check_format(self.out)
-        outputs = [self.out, self.report, self.write_accept, *other_outputs]
-        check_outputs(outputs, [*inputs, self.accept])
-        return read_accepted(self.accept) if self.accept else []
+        check_format(self.cells)
+        if self.keep_columns and not self.out:
+            raise click.UsageError("--keep-columns adds your columns to --out, which is not given.")
+        check_outputs([*self.outputs, *other_outputs], [*inputs, self.accept, self.decisions])
+        return read_decisions(self.accept, self.decisions)
 
     def deliver(self, result: "ScanResult", save: Path | None = None) -> None:
         """Write the files first, so that a closed pipe cannot lose them."""
         from oddrows.api import storage
         from oddrows.compute.atomic import together
+        from oddrows.report.machine import scan_object
         from oddrows.report.terminal.scan import summary_lines
 
         with together():
             if save:
                 storage.save(result.model, save)
             if self.out:
-                result.write(self.out)
+                result.write(self.out, keep_columns=self.keep_columns)
+            if self.cells:
+                result.write_cells(self.cells)
             if self.report:
                 result.to_html(self.report)
             if self.write_accept:
                 result.write_accept(self.write_accept)
         if save:
             note(f"Saved the model to {save}.")
-        outcome = result._outcome
-        show_lines(summary_lines(outcome, 1, self.top, text_width()))
-        if len(outcome.findings) > self.top and not (self.out or self.report):
-            note("Raise --top to see more, or write them all with --out or --report.")
-        self.finish(bool(len(outcome.findings)))
+        outcome, findings = result._outcome, result._outcome.findings
+        lines = summary_lines(outcome, 1, self.top, text_width())
+        has_errors = len(findings) > findings.count_of("unusual")
+        has_more = len(findings) > self.top and not (self.outputs or self.as_json)
+        self.finish(lines, lambda: scan_object(outcome), bool(len(findings)), has_errors, has_more)
 
-    def finish(self, any_flagged: bool) -> None:
-        for path in filter(None, (self.out, self.report, self.write_accept)):
+    def finish(
+        self,
+        lines: Iterable["Line"],
+        content: Callable[[], dict[str, Any]],
+        has_findings: bool,
+        has_errors: bool = False,
+        has_more: bool = False,
+    ) -> None:
+        """Print the result in one form or the other, and exit as a gate should."""
+        from oddrows.report.machine import as_json
+
+        context = click.get_current_context()
+        failed = (self.fail_on_findings and has_findings) or (self.fail_on_errors and has_errors)
+        if self.as_json:
+            show(as_json(str(context.command.name), failed=failed, **content()))
+        else:
+            show_lines(lines)
+        if has_more:
+            note("Raise --top to see more, or write them all with --cells, --out or --report.")
+        for path in self.outputs:
             note(f"Wrote {path}.")
-        if self.fail_on_findings and any_flagged:
-            click.get_current_context().exit(FINDINGS_STATUS)
+        if failed:
+            context.exit(FINDINGS_STATUS)
 
 
 def result_options(command: Command) -> Command:
@@ -90,21 +142,15 @@ def result_options(command: Command) -> Command:
         metavar="F",
         help="Write a line per row: .csv, .jsonl, .parquet, or .xlsx with odd cells highlighted.",
     )
+    @click.option("--keep-columns", is_flag=True, help="Add your own columns to --out.")
+    @click.option(
+        "--cells", type=OUTPUT, metavar="F", help="Write each suspect cell, with its suggestion."
+    )
     @click.option("--report", type=OUTPUT, metavar="F.html", help="Write a report to pass on.")
-    @click.option(
-        "--top",
-        type=click.IntRange(min=0),
-        default=10,
-        show_default=True,
-        metavar="N",
-        help="How many findings to print.",
-    )
-    @click.option(
-        "--accept",
-        type=click.Path(dir_okay=False, path_type=Path),
-        metavar="F",
-        help="A file of findings that are fine, one per line: sex = Male, relationship = Wife",
-    )
+    @top_option
+    @json_option
+    @decisions_option
+    @accept_option
     @click.option(
         "--write-accept",
         type=OUTPUT,
@@ -112,8 +158,11 @@ def result_options(command: Command) -> Command:
         help="Write all findings as a file to edit and pass to --accept.",
     )
     @click.option(
-        "--fail-on-findings", is_flag=True, help="Exit with status 1 if a row is flagged."
+        "--fail-on-errors",
+        is_flag=True,
+        help="Exit with status 1 for a likely error, or a finding about the whole file.",
     )
+    @click.option("--fail-on-findings", is_flag=True, help="Exit with status 1 for any finding.")
     @wraps(command)
     def with_options(**arguments: Any) -> Any:
         chosen = {name: arguments.pop(name) for name in ResultOptions.__dataclass_fields__}

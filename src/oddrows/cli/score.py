@@ -7,11 +7,10 @@ import click
 
 from oddrows.cli.console import describe_input, note, notes
 from oddrows.cli.options import TableOptions, table_options
-from oddrows.cli.results import ResultOptions, result_options, show_lines, text_width
+from oddrows.cli.results import ResultOptions, result_options, text_width
 from oddrows.errors import InputError
 
 if TYPE_CHECKING:
-    from oddrows.findings.accepting import Accepted
     from oddrows.profile.schema import Schema
     from oddrows.tables.table import Table
 
@@ -24,13 +23,13 @@ if TYPE_CHECKING:
 def command(model_file: str, file: str, wanted: ResultOptions, options: TableOptions) -> None:
     """Judge the rows of FILE with a MODEL from `scan --save` or `train`.
 
-    Columns match by name, and each row is judged on its own.
+    Columns match by name.
     """
     from oddrows.api.scan import ScanModel
     from oddrows.api.storage import load
     from oddrows.tables.writing import check_format
 
-    accepted = wanted.prepare([model_file, file])
+    decisions = wanted.prepare([model_file, file])
     model = load(model_file)
     if hasattr(model, "model_"):
         if model.contamination != "auto":
@@ -39,13 +38,13 @@ def command(model_file: str, file: str, wanted: ResultOptions, options: TableOpt
     is_scan = isinstance(model, ScanModel)
     if not (is_scan or hasattr(model, "judge")):
         raise InputError(f"{model_file} holds a {type(model).__name__}, which flags no rows")
-    if not is_scan and (wanted.report or wanted.write_accept):
-        raise InputError("--report and --write-accept need a model from `scan --save`")
+    if not is_scan and (unusable := wanted.only_for_scans):
+        raise InputError(f"{unusable[0]} needs a model from `scan --save`")
     table = options.read(file)
     check_format(wanted.out, len(table))
     schema = _schema_for(table, model.schema if is_scan else model.schema_, options)
     describe_input(table)
-    (_by_scan if is_scan else _by_classifier)(model, table, schema, accepted, wanted)
+    (_by_scan if is_scan else _by_classifier)(model, table, schema, decisions, wanted)
 
 
 def _schema_for(table: "Table", schema: "Schema", options: TableOptions) -> "Schema":
@@ -68,7 +67,7 @@ def _schema_for(table: "Table", schema: "Schema", options: TableOptions) -> "Sch
 
 
 def _by_scan(
-    model: Any, table: "Table", schema: "Schema", accepted: list["Accepted"], wanted: ResultOptions
+    model: Any, table: "Table", schema: "Schema", decisions: list[Any], wanted: ResultOptions
 ) -> None:
     from oddrows.compute.running import Runner
     from oddrows.profile.encoding import encode_like
@@ -78,22 +77,24 @@ def _by_scan(
     notes(encoded.notes)
     if unfitted := [check.looks_for for check in model._unfitted]:
         note(f"This model does not check for {joined(unfitted)}: that needs a new `scan --save`.")
-    wanted.deliver(model._scan_encoded(table, encoded, accepted, Runner()))
+    wanted.deliver(model._scan_encoded(table, encoded, decisions, Runner()))
 
 
 def _by_classifier(
-    model: Any, table: "Table", schema: "Schema", accepted: list["Accepted"], wanted: ResultOptions
+    model: Any, table: "Table", schema: "Schema", decisions: list[Any], wanted: ResultOptions
 ) -> None:
     from oddrows.api.judged import judged_lines, without_accepted, write_judged
     from oddrows.compute.atomic import together
     from oddrows.compute.paths import INPUTS_OF_MODELS
+    from oddrows.report.machine import judged_object
 
     whole, kept = table.without_ragged()
     notes(whole.notes[len(table.notes) :])
-    judged = without_accepted(model.judge(whole), whole, accepted)
+    judged = without_accepted(model.judge(whole), whole, decisions)
     judged = judged.with_columns(row=kept + 1)
     if wanted.out:
         with together([*table.origin.inputs, *INPUTS_OF_MODELS[model]]):
-            write_judged(wanted.out, judged, whole, schema.id_column)
-    show_lines(judged_lines(judged, table, schema.id_column, wanted.top, text_width()))
-    wanted.finish(bool(judged["flagged"].any()))
+            shown = [n for n in table.columns if wanted.keep_columns or n == schema.id_column]
+            write_judged(wanted.out, judged, whole, shown)
+    lines = judged_lines(judged, table, schema.id_column, wanted.top, text_width())
+    wanted.finish(lines, lambda: judged_object(judged, table), bool(judged["flagged"].any()))

@@ -11,7 +11,6 @@ from oddrows.findings.claims import WHOLE_FILE
 from oddrows.findings.finding import Finding
 from oddrows.findings.listing import Findings
 from oddrows.findings.outcome import Outcome
-from oddrows.tables.table import Table
 
 _ROWS_PER_FRAME = 1 << 19
 _ROW_COLUMNS = ("row", "score", "flagged", "columns", "reason", "surprise")
@@ -52,7 +51,7 @@ def findings_frame(findings: Iterable[Finding]) -> pl.DataFrame:
 
 
 def cells_frame(findings: Findings) -> pl.DataFrame:
-    """Each blamed cell, the most probably wrong first, and whether its suggestion is estimated."""
+    """Each blamed cell, the most probably wrong first. The last two columns are not public."""
     claims = findings.claims
     names, values, suggestions = np.full((3, len(claims)), None)
     estimated = np.zeros(len(claims), dtype=bool)
@@ -75,6 +74,7 @@ def cells_frame(findings: Findings) -> pl.DataFrame:
             "probability": claims.probability,
             "finding": findings.of_claim,
             "estimated": estimated,
+            "claim": np.arange(len(claims)),
         }
     )
     return cells.drop_nulls("column").sort(-pl.col("probability"), "finding", "row")
@@ -83,9 +83,9 @@ def cells_frame(findings: Findings) -> pl.DataFrame:
 def row_frames(outcome: Outcome, with_cells: bool = False) -> Iterator[pl.DataFrame]:
     """The columns of ``--out``; after them the id, or with ``with_cells`` the whole table."""
     (column_texts, column_codes), (reasons, reason_codes) = _columns(outcome), _reasons(outcome)
-    id_column = outcome.encoded.schema.id_column
-    shown = [name for name in outcome.table.columns if with_cells or name == id_column]
-    names = output_names(outcome.table, _ROW_COLUMNS)
+    own = {name: outcome.table.column(name) for name in outcome.table.columns * with_cells}
+    shown = {name: cells for name, cells in outcome.id_columns.items() if name not in own} | own
+    names = output_names(shown, _ROW_COLUMNS)
     for start in range(0, max(len(outcome.table), 1), _ROWS_PER_FRAME):
         rows = slice(start, start + _ROWS_PER_FRAME)
         verdicts = {
@@ -96,7 +96,7 @@ def row_frames(outcome: Outcome, with_cells: bool = False) -> Iterator[pl.DataFr
             "reason": reasons.gather(reason_codes[rows]),
             "surprise": outcome.surprise[rows],
         }
-        cells = {names[name]: outcome.table.cells.get_column(name)[rows] for name in shown}
+        cells = {names[name]: each[rows] for name, each in shown.items()}
         yield pl.DataFrame(verdicts | cells)
 
 
@@ -106,14 +106,14 @@ def highlights(outcome: Outcome) -> dict[str, np.ndarray]:
     for finding in outcome.findings:
         for name in finding.marked if len(finding.rows) else ():
             marked.setdefault(name, []).append(finding.rows)
-    names = output_names(outcome.table, _ROW_COLUMNS)
+    names = output_names(outcome.table.columns, _ROW_COLUMNS)
     return {names[name]: np.unique(np.concatenate(rows)) for name, rows in marked.items()}
 
 
-def output_names(table: Table, ours: Collection[str]) -> dict[str, str]:
+def output_names(theirs: Collection[str], ours: Collection[str]) -> dict[str, str]:
     """A column of the user's that is called ``score``, say, becomes ``score (input)``."""
-    taken, names = {*ours, *table.columns}, {}
-    for name in table.columns:
+    taken, names = {*ours, *theirs}, {}
+    for name in theirs:
         names[name] = name
         while name in ours and names[name] in taken:
             names[name] += " (input)"
@@ -135,13 +135,8 @@ def _columns(outcome: Outcome) -> tuple[pl.Series, np.ndarray]:
 
 
 def _reasons(outcome: Outcome) -> tuple[pl.Series, np.ndarray]:
-    """Each row is told about its own cells, however many others share their cause."""
-    findings, reasons = outcome.findings, []
-    of_claim = np.zeros(len(findings.claims), np.int64)
-    for index, finding in enumerate(findings):
-        for members in findings.alike(index):
-            of_claim[members] = len(reasons)
-            reasons.append((finding if finding.is_uniform else findings.describe(members)).reason)
+    findings = outcome.findings
+    reasons, of_claim = findings.reasons()
 
     def text(items: list[int]) -> str:
         return " | ".join(reasons[item] for item in items)

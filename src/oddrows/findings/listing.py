@@ -88,6 +88,16 @@ class Findings(Sequence[Finding]):
             groups.setdefault(key, []).append(at)
         yield from (members[group] for group in groups.values())
 
+    def reasons(self) -> tuple[list[str], np.ndarray]:
+        """Texts, and each claim's among them: about its own cell, whoever shares its cause."""
+        reasons: list[str] = []
+        of_claim = np.zeros(len(self.claims), np.int64)
+        for index, finding in enumerate(self):
+            for members in self.alike(index):
+                of_claim[members] = len(reasons)
+                reasons.append((finding if finding.is_uniform else self.describe(members)).reason)
+        return reasons, of_claim
+
     def describe(self, members: np.ndarray) -> Finding:
         """Put some claims of one finding into words."""
         claims = self.claims.take(members)

@@ -1,32 +1,44 @@
 """What a scan found, as plain data for results, the terminal and the report."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from oddrows.checks.protocol import Profiled
 from oddrows.findings.accepting import Accepted, are_accepted, lines_of
+from oddrows.findings.answers.decisions import Answer, row_marks
+from oddrows.findings.answers.examples import Examples, examples_of
+from oddrows.findings.answers.questions import questions
+from oddrows.findings.answers.teaching import Taught, teach
 from oddrows.findings.claims import WHOLE_FILE, Claims, claims_of, settle, source_ranks, strongest
 from oddrows.findings.finding import Finding
 from oddrows.findings.judging import Judged
 from oddrows.findings.listing import Findings
 from oddrows.profile.schema import Encoded
+from oddrows.tables.cells import as_text
 from oddrows.tables.table import Table
 
-_MOST_NEAR_MISSES = 20
+Decision = Answer | Accepted
+"""A line of an accept file is a decision of "fine" on every cell that has its values."""
+
 _NEAR_MISS_MARGIN = 1.0
 """The tests are cautious, so that a table of noise seldom comes even this close to p = 1."""
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    judged: Judged
+    detected: Judged
+    """What the checks say, before any decision."""
     fitted_rows: int
     scores: np.ndarray
     score_note: str
     """A sentence on any sampling behind ``scores``, or ""."""
-    accepted: list[Accepted]
+    decisions: Sequence[Decision]
+    index: pl.DataFrame | None = None
+    """A pandas frame's own index, to show beside each row."""
 
     def __post_init__(self) -> None:
         # A fault in an accept file should stop the scan, not the first look at its result.
@@ -34,7 +46,7 @@ class Outcome:
 
     @property
     def rows(self) -> Profiled:
-        return self.judged.rows
+        return self.detected.rows
 
     @property
     def table(self) -> Table:
@@ -50,6 +62,55 @@ class Outcome:
         return self.rows.fitted
 
     @cached_property
+    def accepted(self) -> list[Accepted]:
+        return [each for each in self.decisions if isinstance(each, Accepted)]
+
+    @cached_property
+    def answered(self) -> list[Answer]:
+        """The answers, each with the value that it is about."""
+
+        def whole(answer: Answer) -> Answer:
+            if answer.value is not None:
+                return answer
+            name, row = answer.column, [answer.row]
+            [value] = self.table.text(name, row) if name else row_marks(self.table, row)
+            return replace(answer, value=value)
+
+        return [whole(each) for each in self.decisions if isinstance(each, Answer)]
+
+    @cached_property
+    def examples(self) -> Examples:
+        answers = [each for each in self.decisions if isinstance(each, Answer)]
+        return examples_of(answers, self.table)
+
+    @cached_property
+    def taught(self) -> Taught:
+        return teach(self.detected, self.examples)
+
+    @cached_property
+    def judged(self) -> Judged:
+        return self.taught.judged if len(self.decisions) > len(self.accepted) else self.detected
+
+    @cached_property
+    def questions(self) -> list[tuple[int, str]]:
+        return questions(self.rows, self.examples, self.taught.doubts)
+
+    @cached_property
+    def id_columns(self) -> dict[str, pl.Series]:
+        """What names the rows: the id, and a pandas index."""
+        name = self.encoded.schema.id_column
+        own = {name: self.table.column(name)} if name and name in self.table.columns else {}
+        return ({} if self.index is None else self.index.to_dict()) | own
+
+    def ids(self, rows: Sequence[int]) -> list[dict[str, str]]:
+        which = np.asarray(rows, np.int64)
+        texts = {
+            name: as_text(cells.gather(which)).fill_null("").to_list()
+            for name, cells in self.id_columns.items()
+        }
+        return [{name: each[at] for name, each in texts.items()} for at in range(len(rows))]
+
+    @cached_property
     def surprise(self) -> np.ndarray:
         return surprise_of(self.judged, self.claims)
 
@@ -63,23 +124,23 @@ class Outcome:
     @cached_property
     def findings(self) -> Findings:
         passing, is_accepted = self._passing
-        return self._listed(passing.take(~is_accepted))
+        return self.listed(passing.take(~is_accepted))
 
     @cached_property
     def accepted_findings(self) -> Findings:
         """Those that an accept file took out of ``findings``."""
         passing, is_accepted = self._passing
-        return self._listed(passing.take(is_accepted))
+        return self.listed(passing.take(is_accepted))
 
     @cached_property
-    def near_misses(self) -> list[Finding]:
+    def near_misses(self) -> Findings:
         """The strongest candidates of rows that are not flagged, if they are worth a look."""
         claims = self.claims
         close = claims.evidence >= self.rows.near_miss - _NEAR_MISS_MARGIN
         close &= (claims.rows != WHOLE_FILE) & ~np.isin(claims.rows, self._passing[0].rows)
         claims = strongest(claims.take(close), self.ranks)
         claims = claims.take(~are_accepted(self.judged, claims, self.accepted))
-        return Findings(self.judged, claims, self.ranks)[:_MOST_NEAR_MISSES]
+        return Findings(self.judged, claims, self.ranks)
 
     def candidate(self, row: int) -> Finding | None:
         """A row's strongest candidate, however weak."""
@@ -104,7 +165,7 @@ class Outcome:
             )
             if not is_accepted.any():
                 break
-            rounds.append(shown := self._listed(passing.take(~is_accepted)))
+            rounds.append(shown := self.listed(passing.take(~is_accepted)))
         return rounds
 
     @cached_property
@@ -121,7 +182,7 @@ class Outcome:
         passing = self.claims.take(self.claims.evidence >= self.rows.cut)
         return passing, are_accepted(self.judged, passing, self.accepted)
 
-    def _listed(self, claims: Claims) -> Findings:
+    def listed(self, claims: Claims) -> Findings:
         return Findings(self.judged, settle(self.judged, claims, self.ranks), self.ranks)
 
 

@@ -1,6 +1,7 @@
 """Users' text, cut to size, and the few phrases that several parts of a report share."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from os.path import commonprefix
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from oddrows.checks.common.wording import LONGEST_VALUE
 from oddrows.tables.wording import shortened
 
+_LONGEST_NAME = 40
 _LEAD_IN = 40
 _LEAST_LIKENESS = 0.6
 
@@ -20,6 +22,24 @@ class Piece(NamedTuple):
 
 def cut(text: str, most: int = LONGEST_VALUE) -> str:
     return shortened(text, most)
+
+
+def short_names(names: Iterable[str]) -> dict[str, str]:
+    """Each name in few characters, with the part that tells it from the others kept."""
+    ordered = sorted(set(names))
+    short = {}
+    for at, name in enumerate(ordered):
+        neighbours = ordered[max(at - 1, 0) : at] + ordered[at + 1 : at + 2]
+        same = max((len(commonprefix([name, other])) for other in neighbours), default=0)  # noqa: RUF071
+        short[name] = cut(name, _LONGEST_NAME)
+        if len(name) > _LONGEST_NAME and same >= _LONGEST_NAME - 3:
+            tail = name[min(same - 6, len(name) - 25) :]
+            short[name] = f"{name[:12]}...{cut(tail, 25)}"
+    uses = Counter(short.values())
+    numbered = enumerate(short.items(), 1)
+    return {
+        name: text if uses[text] == 1 else f"{text[:-5]} #{at}" for at, (name, text) in numbered
+    }
 
 
 def compared(text: str, usual: str) -> tuple[Piece, ...]:

@@ -85,7 +85,7 @@ def make_cards(
             finding.kind,
             finding.level,
             tuple(positions[name] for name in finding.columns if name in positions),
-            _terms(finding),
+            _terms(finding, excerpter.names),
             cut(finding.title, _LONGEST_SENTENCE),
             tuple(cut(sentence, _LONGEST_SENTENCE) for sentence in finding.why.sentences),
             finding.surprise,
@@ -104,13 +104,13 @@ def _rows_to_show(outcome: Outcome, finding: Finding) -> tuple[list[int], list[i
     return finding.rows[:_ROWS_WITH_CELLS].tolist(), typical
 
 
-def _terms(finding: Finding) -> tuple[Term, ...]:
+def _terms(finding: Finding, names: dict[str, str]) -> tuple[Term, ...]:
     if not (finding.marked and finding.is_uniform and len(finding.rows)):
         return ()
     meant = _meant(finding, 0)
     return tuple(
         Term(
-            name,
+            names.get(name, name),
             compared(value, meant * (name == finding.blamed)) if value else (Piece(MISSING),),
             name in finding.marked,
         )

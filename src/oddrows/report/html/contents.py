@@ -1,13 +1,14 @@
 """Everything that a scan's page shows, as plain data of bounded size."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddrows.findings.finding import Level
 from oddrows.findings.outcome import Outcome
 from oddrows.report.html.cards import Card, make_cards
+from oddrows.report.html.choices import choices_of
 from oddrows.report.html.distributions import score_picture
 from oddrows.report.html.excerpts import Excerpt, Excerpter
 from oddrows.report.html.overview import Overview, Tally
@@ -26,6 +27,7 @@ class Room(NamedTuple):
     with_evidence: int
     near_misses: int
     unusual_rows: int
+    characters_of_cells: int = 0
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ class Contents:
     notes: tuple[str, ...]
     findings: int
     cards: tuple[Card, ...]
+    choices: dict[str, Any]
     near_misses: tuple[Card, ...]
+    more_near_misses: int
     by_column: list[Tally]
     columns_with_findings: int
     involved: list[Tally]
@@ -79,6 +83,8 @@ def contents_of(outcome: Outcome, room: Room, first_row: int) -> Contents:
         findings=len(outcome.findings),
         cards=cards,
         near_misses=make_cards(outcome, near_misses, near_misses, first_row),
+        more_near_misses=len(outcome.near_misses) - len(near_misses),
+        choices=choices_of(outcome, (card.rank for card in cards), room.characters_of_cells),
         by_column=overview.by_column[:_MOST_TALLIES],
         columns_with_findings=len(overview.by_column),
         involved=overview.involved[:_MOST_TALLIES],

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from oddrows.findings.outcome import Outcome
 from oddrows.profile.display import format_value
-from oddrows.report.wording import Piece, compared, cut
+from oddrows.report.wording import Piece, compared, cut, short_names
 
 _MOST_COLUMNS = 24
 _LONGEST_OTHER_CELL = 28
@@ -46,6 +46,10 @@ class Excerpt:
     id_name: str | None
     columns_not_shown: int
 
+    @property
+    def columns_off_paper(self) -> int:
+        return self.columns_not_shown + sum("extra" in each.style for each in self.headings)
+
 
 @dataclass(frozen=True, eq=False)
 class Excerpter:
@@ -69,12 +73,12 @@ class Excerpter:
         columns = list(dict.fromkeys(columns))
         shown = columns[:_MOST_COLUMNS]
         texts = {name: self._cells(name, rows) for name in shown}
-        for name in set(shown) - {*self._typed, self.id_name}:
+        for name in set(shown) - {*self._typed, self.outcome.encoded.schema.id_column}:
             is_odd = (name in odd_cells.get(row, ()) for row in rows)
             texts[name] = [
                 t if odd else _HIDDEN for t, odd in zip(texts[name], is_odd, strict=True)
             ]
-        ids = self._texts(self.id_name, rows) if self.id_name is not None else None
+        ids = self.outcome.ids(rows)
 
         def cell(index: int, at: str) -> Cell:
             text, is_odd = texts[at][index], at in odd_cells.get(rows[index], ())
@@ -86,7 +90,7 @@ class Excerpter:
             Line(
                 row + self.first_row,
                 None if table.lines is None else int(table.lines[row]),
-                None if ids is None else cut(ids[index], 2 * _LONGEST_OTHER_CELL),
+                cut(", ".join(ids[index].values()), 2 * _LONGEST_OTHER_CELL) if ids[0] else None,
                 tuple(cell(index, at) for at in shown),
             )
             for index, row in enumerate(rows)
@@ -96,12 +100,12 @@ class Excerpter:
             each.name for each in self.outcome.encoded.schema.columns if each.kind == "number"
         }
         headings = _headings(numbers, texts, key_columns, self.characters_in_print - id_width)
-        return Excerpt(headings, lines, self.id_name, len(columns) - len(shown))
+        headings = tuple(each._replace(name=self.names[each.name]) for each in headings)
+        return Excerpt(headings, lines, ", ".join(ids[0]) or None, len(columns) - len(shown))
 
-    @property
-    def id_name(self) -> str | None:
-        name = self.outcome.encoded.schema.id_column
-        return name if name is not None and name in self.outcome.table.cells else None
+    @cached_property
+    def names(self) -> dict[str, str]:
+        return short_names([*self.outcome.table.columns, *self._typed])
 
     @cached_property
     def _typed(self) -> dict[str, int]:

@@ -11,6 +11,7 @@ import numpy as np
 from oddrows.checks.protocol import Suspects
 from oddrows.findings.outcome import Outcome
 from oddrows.report.summary import Summary
+from oddrows.report.wording import short_names
 
 _MOST_FOR_PAIRS = 4
 """A finding about more columns is about the row, and says nothing of any pair."""
@@ -19,7 +20,7 @@ _MOST_FOR_PAIRS = 4
 class Tally(NamedTuple):
     columns: tuple[int, ...]
     names: tuple[str, ...]
-    count: int
+    total: int
     solid: int
     """How many of them to draw solid."""
 
@@ -73,4 +74,9 @@ class Overview:
         return {name: at for at, name in enumerate(self.outcome.table.columns)}
 
     def _tally(self, names: tuple[str, ...], count: int, solid: int) -> Tally:
-        return Tally(tuple(self._positions[name] for name in names), names, count, solid)
+        short = tuple(self._short[name] for name in names)
+        return Tally(tuple(self._positions[name] for name in names), short, count, solid)
+
+    @cached_property
+    def _short(self) -> dict[str, str]:
+        return short_names(self._positions)

@@ -18,7 +18,13 @@ def render_scan(outcome: Outcome, compact: bool = False) -> str:
     if compact:
         room = _COMPACT._replace(near_misses=0) if len(outcome.findings) else _COMPACT
         return render("compact.html", scan=contents_of(outcome, room, first_row=0))
-    room = Room(_MOST_FINDINGS, _affordable_evidence(outcome), near_misses=6, unusual_rows=15)
+    room = Room(
+        _MOST_FINDINGS,
+        _affordable_evidence(outcome),
+        near_misses=6,
+        unusual_rows=15,
+        characters_of_cells=MOST_BYTES // 3,
+    )
     while True:
         page = render("scan.html", scan=contents_of(outcome, room, first_row=1))
         if (size := len(page.encode())) <= MOST_BYTES or not room.findings:
@@ -26,7 +32,9 @@ def render_scan(outcome: Outcome, compact: bool = False) -> str:
         share = 0.8 * MOST_BYTES / size
         fewer = int(min(room.findings, len(outcome.findings)) * share)
         room = room._replace(
-            findings=fewer, with_evidence=int(min(room.with_evidence * share, fewer))
+            characters_of_cells=int(room.characters_of_cells * share),
+            findings=fewer,
+            with_evidence=int(min(room.with_evidence * share, fewer)),
         )
 
 

@@ -1,10 +1,10 @@
 """Plain lines, for a terminal or a Python prompt."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from oddrows.checks.common.wording import quoted
+from oddrows.checks.common.wording import quoted, shown
 from oddrows.tables.table import Table
 from oddrows.tables.wording import shortened
 
@@ -25,9 +25,8 @@ def wrapped(
     return (Line(line, style) for line in lines)
 
 
-def place(table: Table, id_column: str | None, row: int, first_row: int) -> str:
+def place(table: Table, ids: Mapping[str, str], row: int, first_row: int) -> str:
     """A row's number, with its line in the file and its id where it has them."""
     details = [where] if (where := table.place(row)) else []
-    if id_column is not None and id_column in table.columns:
-        details.append(f"{quoted(id_column)} {quoted(shortened(table.text(id_column, [row])[0]))}")
+    details += [f"{quoted(name)} {shown(shortened(text))}" for name, text in ids.items()]
     return f"{row + first_row} ({', '.join(details)})" if details else str(row + first_row)

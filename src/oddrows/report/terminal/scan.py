@@ -41,6 +41,8 @@ def summary_lines(
         for finding in near_misses:
             yield Line()
             yield from finding_lines(outcome, finding, first_row, width, "-".ljust(digits + 2))
+        if more := len(outcome.near_misses) - len(near_misses):
+            yield from (Line(), Line(f"{more:,} more not shown."))
     yield Line()
     yield from wrapped(" ".join(summary.scope), width, style="dim")
 
@@ -53,8 +55,8 @@ def finding_lines(
     yield from wrapped(finding.title, width, bullet, indent, "bold")
     lists_cells = finding.blamed is not None and not finding.is_uniform
     if first_row is not None and len(finding.rows) and not lists_cells:
-        id_column, first = outcome.encoded.schema.id_column, finding.rows[:_ROWS_SHOWN].tolist()
-        places = [place(outcome.table, id_column, row, first_row) for row in first]
+        first = finding.rows[:_ROWS_SHOWN].tolist()
+        places = [place(outcome.table, outcome.ids([row])[0], row, first_row) for row in first]
         more = f" and {len(finding.rows) - len(first):,} more" * (len(finding.rows) > len(first))
         rows = f"row{'s' * (len(places) > 1)} {', '.join(places)}{more}"
         yield from wrapped(rows, width, indent, indent, "dim")
@@ -84,7 +86,7 @@ def _examples(outcome: Outcome, finding: Finding, first_row: int) -> Iterator[st
     chosen = np.sort(firsts[np.argsort(-counts, kind="stable")[:_ROWS_SHOWN]]).tolist()
     for at in chosen:
         row, suggestion = int(finding.rows[at]), finding.suggestions[at]
-        where = place(outcome.table, outcome.encoded.schema.id_column, row, first_row)
+        where = place(outcome.table, outcome.ids([row])[0], row, first_row)
         right = (
             "" if suggestion is None else f" -> {'about ' * finding.estimated}{shown(suggestion)}"
         )

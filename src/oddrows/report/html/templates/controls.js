@@ -1,25 +1,43 @@
 "use strict";
-// The page is whole without this script, which only filters, searches and sorts.
+// The page is whole without this script, which filters, searches and sorts.
 
 const CARDS_AT_FIRST = 25;
 const CARDS_OPENED = 5;
 const byId = (id) => document.getElementById(id);
 
-function searchableText(card) {
-  // Typical rows and pictures name other rows' values, which would give false matches.
-  const parts = card.querySelectorAll(".terms, .reason, .odd-rows td, .more-rows");
-  return Array.from(parts, (part) => part.textContent).join(" ").toLowerCase();
+const suspects = JSON.parse(byId("suspects")?.textContent ?? "null");
+for (const [rank, lines] of Object.entries(suspects?.cards ?? {})) {
+  const named = ([row, id, column, value, suggestion]) => ({ row, id, column, value, suggestion });
+  suspects.cards[rank] = lines.map(named);
+}
+
+function searchable(card) {
+  // Typical rows, pictures, counts and line numbers would give false matches.
+  const parts = card.querySelectorAll(".terms, .odd-rows td:not(.place)");
+  const cells = suspects.cards[card.dataset.rank];
+  const own = cells.flatMap((cell) => [cell.id, cell.column && cell.value, cell.suggestion]);
+  const values = [...Array.from(parts, (part) => part.textContent), ...own].join(" ").toLowerCase();
+  const reason = card.querySelector(".reason").textContent.toLowerCase();
+  const rows = new Set(cells.map((cell) => String(cell.row)));
+  const wholeWords = new Set(values.split(/[\s,:()]+/));
+  const has = (word) => {
+    if (word.startsWith("row:")) return rows.has(word.slice(4));
+    if (/^\d+$/.test(word)) return rows.has(word) || wholeWords.has(word);
+    return values.includes(word) || reason.includes(word);
+  };
+  return (words) => words.every(has);
 }
 
 function setUpFindings(list) {
   const [search, column, kind, order] = ["search", "column", "kind", "order"].map(byId);
-  const cards = Array.from(list.children);
-  const texts = new Map(cards.map((card) => [card, searchableText(card)]));
+  const cards = Array.from(list.querySelectorAll(".finding"));
+  const headings = Array.from(list.querySelectorAll(".level"));
+  const finders = new Map(cards.map((card) => [card, searchable(card)]));
   const words = (text) => text.toLowerCase().split(/\s+/).filter(Boolean);
   let limit = CARDS_AT_FIRST;
 
   const matches = (card) =>
-    words(search.value).every((word) => texts.get(card).includes(word)) &&
+    finders.get(card)(words(search.value.replace(/\brows?\s+(?=\d)/gi, "row:"))) &&
     words(column.value).every((at) => words(card.dataset.columns).includes(at)) &&
     (!kind.value || card.dataset.kind === kind.value);
 
@@ -28,6 +46,12 @@ function setUpFindings(list) {
     for (const card of cards) {
       card.hidden = !matches(card);
       if (!card.hidden) card.classList.toggle("later", matching.push(card) > limit);
+    }
+    for (const heading of headings) {
+      const first = matching.find((card) => card.dataset.level === heading.dataset.level);
+      heading.hidden = !first || order.value !== "rank";
+      heading.classList.toggle("later", Boolean(first?.classList.contains("later")));
+      first?.before(heading);
     }
     const filtered = Boolean(search.value || column.value || kind.value);
     const [count, total] = [matching, cards].map((each) => each.length.toLocaleString("en"));
@@ -85,6 +109,10 @@ function setUpFindings(list) {
   document.querySelector(".controls").hidden = false;
   show();
   reveal(location.hash);
+  // After Back, the browser refills the controls once the page is shown, and sends no event.
+  addEventListener("pageshow", () =>
+    setTimeout(() => (search.value || column.value || kind.value || order.value !== "rank") && sort()),
+  );
 }
 
 function setUpSorting(heading) {

@@ -1,0 +1,1 @@
+"""The user's answers: their file, what they teach, and which to ask for next."""

@@ -1,0 +1,194 @@
+"""Rewriting a column by the programs that its answers bear out."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from oddrows.checks.common.wording import quoted, shown
+from oddrows.checks.pictures import Counts
+from oddrows.checks.protocol import LIKELY, Profiled, Reason, Suspects
+from oddrows.findings.answers.examples import Example, Examples, spellings
+from oddrows.findings.answers.lessons import Doubt, Lesson, learned, uncertainty
+from oddrows.findings.answers.programs import (
+    GUESS,
+    NOTATION,
+    PLAUSIBLE,
+    Plainer,
+    Program,
+    extractions,
+    programs_for,
+)
+from oddrows.findings.listing import SURE
+from oddrows.tables.cells import MISSING_MARKERS
+from oddrows.tables.wording import counted
+
+_FINE_WEIGHT = 3
+"""A cell that a rule would spoil counts as much as three that it would mend."""
+_MOST_RULES = 40
+"""Per column. It bounds the time, and only the least credible are lost."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """A program with its record on the answers."""
+
+    program: Callable[[str], str | None]
+    prior: float
+    source: str
+    """The column that the program reads. If it is another, only cells like ``first``'s change."""
+    first: Example
+    right: int
+    otherwise_wrong: int
+    fine: int
+    """How many different answers it reproduces, misses although they are wrong, and would spoil."""
+
+    def chance(self, prior: np.ndarray | float) -> np.ndarray:
+        """That a cell which it changes is wrong. The answer that it came from confirms nothing."""
+        wrong = self.right + self.otherwise_wrong
+        return np.asarray((wrong - 1 + prior) / (wrong + _FINE_WEIGHT * self.fine))
+
+    @property
+    def precision(self) -> float:
+        """That it writes the right value."""
+        return (self.right - 1 + self.prior) / (self.right + self.otherwise_wrong + self.fine)
+
+
+def rewrite(rows: Profiled, examples: Examples, name: str) -> Lesson:
+    """Each cell follows the most precise rule that changes it."""
+    own, lesson = spellings(rows, name), Lesson()
+    taken, first_says = np.zeros(len(rows), bool), np.full(len(rows), None)
+    rules = sorted(_rules(rows, examples, name), key=lambda rule: -rule.precision)
+    for rule in rules[:_MOST_RULES]:
+        source = spellings(rows, rule.source)
+        outputs = np.array([rule.program(text) for text in source.texts], dtype=object)
+        changes = np.not_equal(outputs, np.array(None))
+        prior = np.full(len(outputs), rule.prior)
+        if rule.source == name:
+            changes &= outputs != np.array(own.texts, dtype=object)
+            for at in np.flatnonzero(changes).tolist():
+                # The column vouches for a word that it already has, and more often.
+                if any(map(str.isalpha, outputs[at])) and own.count(outputs[at]) > own.counts[at]:
+                    prior[at] = max(rule.prior, PLAUSIBLE * (not _is_constant(rule)))
+        mask = changes[source.of_row]
+        if rule.source != name:
+            mask &= own.of_row == own.position.get(rule.first.value)
+        says = outputs[source.of_row]
+        if len(disputed := np.flatnonzero(mask & taken & (says != first_says))):
+            lesson.doubts.append(
+                Doubt(name, disputed, rule.precision * (rule.otherwise_wrong == 0))
+            )
+        if not len(which := np.flatnonzero(mask & ~taken)):
+            continue
+        probability = np.minimum(rule.chance(prior[source.of_row[which]]), 0.99)
+        lesson.doubts.append(Doubt(name, which, float(uncertainty(probability).mean())))
+        taken[which], first_says[which] = probability >= LIKELY, says[which]
+        columns, reason = (*dict.fromkeys([name, rule.source]),), partial(_reason, rows, rule)
+        is_unsure = rule.precision < SURE <= rule.chance(rule.prior)
+        lesson.suspects.append(
+            learned(rows, columns, which, probability, says[which], reason, bool(is_unsure))
+        )
+    return lesson
+
+
+def _rules(rows: Profiled, examples: Examples, name: str) -> Iterator[Rule]:
+    answers = sorted(examples.by_column.get(name, ()), key=lambda each: each[:2])
+    distinct = list({each[:2]: each for each in answers}.values())
+    proposed: dict[tuple[str, Program], Example] = {}
+    for example in (each for each in distinct if each.is_wrong):
+        if constant := _constant(rows, name, example):
+            yield from _tested(constant, name, example, [(each.value, each) for each in answers])
+        for program in programs_for(example.value, example.right):
+            proposed.setdefault((name, program), example)
+    for example in (each for each in answers if each.row is not None and each.is_wrong):
+        for other in rows.names if example.right and not example.value.strip() else ():
+            for program in extractions(_cell(rows, other, example), example.right):
+                proposed.setdefault((other, program), example)
+    for (source, program), first in proposed.items():
+        cases = [(each.value, each) for each in distinct]
+        if source != name:
+            alike = (each for each in answers if each.value == first.value and each.row is not None)
+            cases = [(_cell(rows, source, each), each) for each in alike]
+        yield from _tested(program, source, first, cases)
+    yield from _plainer(rows, examples, name)
+
+
+def _tested(
+    program: Program | Plainer, source: str, first: Example, cases: list[tuple[str, Example]]
+) -> Iterator[Rule]:
+    record = Counter(
+        "right" if output == example.right else "wrong" if example.is_wrong else "fine"
+        for text, example in cases
+        if (output := program(text)) not in (None, example.value)
+    )
+    # Most programs fit one answer by luck, and fail on the next.
+    if record["right"] > record["wrong"]:
+        counts = (record[outcome] for outcome in ("right", "wrong", "fine"))
+        yield Rule(program, program.prior, source, first, *counts)
+
+
+def _constant(rows: Profiled, name: str, example: Example) -> Program | None:
+    """The same value is wrong in the same way, unless it is one that can well be true."""
+    value, right, _ = example
+    if not (count := spellings(rows, name).count(value)):
+        return None
+    words = [re.sub(r"[\d.,\s-]", "", text) for text in (value, right)]
+    is_slip = words[0] != words[1] and Levenshtein.normalized_similarity(value, right) >= 0.5
+    is_slip &= not 0 < spellings(rows, name).count(right) < count
+    is_filler = bool(value) and (value.strip() in MISSING_MARKERS or not right)
+    prior = NOTATION if is_slip or is_filler else GUESS
+    return Program(rf"\A{re.escape(value)}\Z", (right,), prior)
+
+
+def _is_constant(rule: Rule) -> bool:
+    program = rule.program
+    return isinstance(program, Program) and program.pattern == rf"\A{re.escape(rule.first.value)}\Z"
+
+
+def _plainer(rows: Profiled, examples: Examples, name: str) -> Iterator[Rule]:
+    """An encoding breaks a whole file, so the answers in all columns speak for each."""
+
+    def derive() -> list[Rule]:
+        answers = {each for some in examples.by_column.values() for each in some}
+        foreign = sorted((e for e in answers if not e.value.isascii()), key=lambda e: e[:2])
+        mended = [each for each in foreign if each.right.isascii()]
+        votes = Counter(pair for each in mended for pair in _replaced(each.value, each.right))
+        program = Plainer(tuple(dict(votes.most_common()[::-1]).items()))
+        right = sum(program(each.value) == each.right for each in mended)
+        counts = (right, len(mended) - right, sum(not each.is_wrong for each in foreign))
+        return [Rule(program, program.prior, "", mended[0], *counts)] if right else []
+
+    for rule in rows.once(("plainer", id(examples)), derive):
+        yield Rule(**vars(rule) | {"source": name})
+
+
+def _replaced(value: str, right: str) -> Iterator[tuple[str, str]]:
+    for step, at, to in Levenshtein.editops(value, right).as_list():
+        if step != "insert" and not value[at].isascii():
+            yield value[at], right[to] if step == "replace" else ""
+
+
+def _cell(rows: Profiled, name: str, example: Example) -> str:
+    cells = spellings(rows, name)
+    return cells.texts[cells.of_row[example.row]]
+
+
+def _reason(rows: Profiled, rule: Rule, suspects: Suspects) -> Reason:
+    name, seen = str(suspects.blamed), len(suspects.rows)
+    taken = f", which is in {quoted(rule.source)}" * (rule.source != name)
+    sentences = [f"You changed {shown(rule.first.value)} to {shown(rule.first.right)}{taken}."]
+    tried = rule.right + rule.otherwise_wrong + rule.fine
+    if tried > 1:
+        sentences.append(f"The same change fits {rule.right:,} of {counted(tried, 'such answer')}.")
+    labels = ("changed in this way", "changed in another", "fine as they were")
+    counts = (rule.right, rule.otherwise_wrong, rule.fine)
+    return Reason(
+        tuple(sentences),
+        seen,
+        title=f"{counted(seen, 'cell')} of {quoted(name)} are like one that you corrected",
+        picture=lambda: Counts("Your answers on cells like these", labels, counts, (0,)),
+    )
