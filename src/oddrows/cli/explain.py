@@ -2,17 +2,17 @@
 
 import click
 
-from oddrows.cli.options import TableOptions, table_options
+from oddrows.cli.options import TableOptions, source_argument, table_options
 from oddrows.cli.results import show_lines, text_width
 from oddrows.cli.scanning import ScanOptions, scan_options
 
 
 @click.command("explain")
-@click.argument("file")
+@source_argument
 @click.option("--row", type=int, required=True, metavar="N", help="A data row, counted from 1.")
 @scan_options
 @table_options
-def command(file: str, row: int, how: ScanOptions, options: TableOptions) -> None:
+def command(file: tuple[str, ...], row: int, how: ScanOptions, options: TableOptions) -> None:
     """Show everything that is unusual about one row of FILE, flagged or not."""
     from oddrows.api.explanation import check_row
     from oddrows.compute.running import Runner

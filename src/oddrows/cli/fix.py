@@ -65,7 +65,7 @@ def command(
     from oddrows.findings.fixing import check_probability, log_frame
     from oddrows.report import machine
     from oddrows.report.terminal.fixes import fix_lines
-    from oddrows.tables.rewriting.files import rewrite_file
+    from oddrows.tables.rewriting.files import check_rewritable, rewrite_file
     from oddrows.tables.writing import check_format, write_frames
 
     check_probability(min_probability)
@@ -79,6 +79,7 @@ def command(
     is_new = ask and decisions is not None and not resolve(decisions).exists()
     decided = read_decisions(accept, None if is_new else decisions)
     table = options.read(file)
+    check_rewritable(table, out)
     outcome = how.scan(table, options, decided, runner)._outcome
     if ask and decisions is not None:
         outcome = interview(outcome, decisions, min_probability)

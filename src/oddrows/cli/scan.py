@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from oddrows.cli.console import note
-from oddrows.cli.options import OUTPUT, TableOptions, runner_options, table_options
+from oddrows.cli.options import OUTPUT, TableOptions, runner_options, source_argument, table_options
 from oddrows.cli.results import ResultOptions, result_options
 from oddrows.cli.scanning import ScanOptions, scan_options
 
@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 
 
 @click.command("scan")
-@click.argument("file")
+@source_argument
 @result_options
 @click.option("--save", type=OUTPUT, metavar="MODEL", help="Keep what was learned, for `score`.")
 @scan_options
 @table_options
 @runner_options
 def command(
-    file: str,
+    file: tuple[str, ...],
     wanted: ResultOptions,
     save: Path | None,
     how: ScanOptions,
@@ -32,10 +32,11 @@ def command(
     """Find the odd rows of FILE, and say why they are odd.
 
     FILE is CSV or TSV (gzipped too), xlsx, Parquet, JSON Lines or ARFF; - is standard input.
+    A folder, a pattern or several files are one table; a database needs --table or --query.
     """
     from oddrows.tables.writing import check_format
 
-    decisions = wanted.prepare([file], save)
+    decisions = wanted.prepare([*file], save)
     table = options.read(file)
     check_format(wanted.out, len(table))
     result = how.scan(table, options, decisions, runner)

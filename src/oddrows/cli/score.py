@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from oddrows.cli.console import describe_input, note, notes
-from oddrows.cli.options import TableOptions, table_options
+from oddrows.cli.options import TableOptions, source_argument, table_options
 from oddrows.cli.results import ResultOptions, result_options, text_width
 from oddrows.errors import InputError
 
@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 
 @click.command("score")
 @click.argument("model_file", metavar="MODEL")
-@click.argument("file")
+@source_argument
 @result_options
 @table_options
-def command(model_file: str, file: str, wanted: ResultOptions, options: TableOptions) -> None:
+def command(
+    model_file: str, file: tuple[str, ...], wanted: ResultOptions, options: TableOptions
+) -> None:
     """Judge the rows of FILE with a MODEL from `scan --save` or `train`.
 
     Columns match by name.
@@ -29,7 +31,7 @@ def command(model_file: str, file: str, wanted: ResultOptions, options: TableOpt
     from oddrows.api.storage import load
     from oddrows.tables.writing import check_format
 
-    decisions = wanted.prepare([model_file, file])
+    decisions = wanted.prepare([model_file, *file])
     model = load(model_file)
     if hasattr(model, "model_"):
         if model.contamination != "auto":

@@ -85,6 +85,8 @@ def row_frames(outcome: Outcome, with_cells: bool = False) -> Iterator[pl.DataFr
     (column_texts, column_codes), (reasons, reason_codes) = _columns(outcome), _reasons(outcome)
     own = {name: outcome.table.column(name) for name in outcome.table.columns * with_cells}
     shown = {name: cells for name, cells in outcome.id_columns.items() if name not in own} | own
+    if outcome.table.files is not None:
+        shown = {output_names(["file"], shown)["file"]: outcome.table.files} | shown
     names = output_names(shown, _ROW_COLUMNS)
     for start in range(0, max(len(outcome.table), 1), _ROWS_PER_FRAME):
         rows = slice(start, start + _ROWS_PER_FRAME)

@@ -79,6 +79,8 @@ class Excerpter:
                 t if odd else _HIDDEN for t, odd in zip(texts[name], is_odd, strict=True)
             ]
         ids = self.outcome.ids(rows)
+        if table.files is not None:
+            ids = [{"file": table.files[row], **own} for row, own in zip(rows, ids, strict=True)]
 
         def cell(index: int, at: str) -> Cell:
             text, is_odd = texts[at][index], at in odd_cells.get(rows[index], ())
