@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import oddrows
 from oddrows import GPLVMSVC, InputError
 from oddrows.api import classifier
-from oddrows.latent import recipes
+from oddrows.latent.performance import luck
 from oddrows.profile.encoding import encode_like
 from oddrows.tables.frames import as_table
 from tests.latent.samples import payments
@@ -30,12 +30,7 @@ def changed(**cells):
 
 
 @parametrize_with_checks([GPLVMSVC(max_components=2, n_jobs=1)])
-def test_scikit_learn_checks(estimator, check, monkeypatch):
-    # The checks fit a hundred times, and none of them is about how many trees or folds there are.
-    default = recipes.RECIPES["default"]
-    quick = replace(default, svms=default.svms[:1], folds=2)
-    monkeypatch.setitem(recipes.RECIPES, "default", quick)
-    monkeypatch.setattr("oddrows.latent.emphasis._TREES", 5)
+def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
@@ -127,7 +122,7 @@ def test_parts_that_do_not_fit_together_are_refused(model):
         (detector, {"among_outliers": detector.usual[::-1]}),
         (detector.novelty, {"cut": 0.0}),
         (inner, {"metric": np.eye(9)}),
-        (inner, {"emphasis": replace(inner.emphasis, kept=inner.emphasis.kept + 99)}),
+        (inner, {"weighting": replace(inner.weighting, kept=inner.weighting.kept + 99)}),
         (inner.decision, {"weights": inner.decision.weights * np.nan}),
     ]:
         with pytest.raises(ValueError):
@@ -148,12 +143,13 @@ def test_the_search_stops_at_a_win_and_otherwise_says_that_it_kept_the_best(mode
     assert model.history_.won and [step.q for step in model.history_.steps] == [2]
     # The class is the length of a vector in eight dimensions, which three cannot hold.
     data = np.random.default_rng(0).normal(size=(400, 8))
-    fitted = GPLVMSVC(max_components=3).fit(data, (data**2).sum(axis=1) > 11)
+    is_long = (data**2).sum(axis=1) > 11
+    fitted = GPLVMSVC(max_components=3).fit(data, is_long)
     merits = {
         s.q: s.performance.f1 + s.performance.average_precision for s in fitted.history_.steps
     }
     assert list(merits) == [2, 3] and not fitted.history_.won
-    assert fitted.n_components_ == (2 if merits[2] >= merits[3] + 0.01 else 3)
+    assert fitted.n_components_ == (2 if merits[2] >= merits[3] + 2 * luck(is_long) else 3)
     assert any("No q up to 3" in note for note in fitted.notes_)
     assert fitted.latent_points(data).shape == (400, fitted.n_components_)
 
@@ -161,8 +157,8 @@ def test_the_search_stops_at_a_win_and_otherwise_says_that_it_kept_the_best(mode
 def test_only_two_qs_are_tried_where_the_columns_say_nothing(monkeypatch):
     monkeypatch.setattr("oddrows.latent.search._beats", lambda *_: False)
     data = np.random.default_rng(0).normal(size=(600, 3))
-    history = GPLVMSVC(max_components=4).fit(data, np.arange(600) < 200).history_
-    assert [step.q for step in history.steps] == [2, 4]
+    history = GPLVMSVC(max_components=5).fit(data, np.arange(600) < 200).history_
+    assert [step.q for step in history.steps] == [2, 5]
 
 
 def test_an_exact_amount_that_outliers_repeat_is_told_from_those_around_it():

@@ -14,7 +14,7 @@ QUICK = Options(max_components=2)
 
 
 def with_labels(labels, normal=("ok",)):
-    frame, _ = payments(len(labels))
+    frame = payments(len(labels))[0].drop("day")
     return training_data(as_table(frame.with_columns(label=pl.Series(labels))), "label", normal)
 
 
@@ -45,7 +45,10 @@ def test_the_summary_holds_what_a_report_draws():
     _, is_fraud = payments()
     model, summary = train(with_labels(np.where(is_fraud, "fraud", "ok")), QUICK)
     assert (summary.normal_values, summary.outlier_values) == ({"ok": 270}, {"fraud": 30})
-    assert summary.history == model.history_ and summary.schema.left_out["label"] == "the label"
+    assert (
+        summary.history == model.detector.history
+        and summary.schema.left_out["label"] == "the label"
+    )
     held_out, picture = summary.held_out, summary.held_out.picture
     assert held_out.classifier.tpr == 1 and len(held_out.chosen) == held_out.folds == 5
     recall = held_out.classifier_curve.recall

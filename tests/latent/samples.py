@@ -21,3 +21,29 @@ def payments(rows=300, seed=0):
         }
     )
     return frame, is_fraud
+
+
+def thefts(days=60, start=0, rows=6000, seed=0):
+    """Payments over time, and who is a fraud. A stolen card makes four large ones within hours and
+    is then blocked; shop S0 is crooked for good. Honest people hardly pay at night."""
+    rng = np.random.default_rng(seed)
+    when = start + rng.integers(0, days, rows) + rng.normal(14, 3, rows) % 24 / 24
+    card, shop = rng.integers(0, 300, rows), rng.integers(0, 60, rows)
+    amount, age = rng.lognormal(3, 0.7, rows), rng.integers(30, 900, rows)
+    stolen = np.arange(rows) < rows // 200 * 4
+    card[stolen] = card[stolen][::4].repeat(4)
+    when[stolen] = when[stolen][::4].repeat(4).round() + rng.random(stolen.sum()) / 6
+    amount[stolen] *= 6
+    at = np.datetime64("2025-01-06") + (when * 86_400).astype("timedelta64[s]")
+    frame = pl.DataFrame(
+        {
+            "at": at.astype("datetime64[ms]"),
+            "card": [f"C{code}" for code in card],
+            "shop": [f"S{code}" for code in shop],
+            "amount": amount.round(2),
+            "batch": [f"B{week:02.0f}" for week in when // 7],
+            "odometer": (when * 50 + rng.normal(0, 20, rows)).round(1),
+            "opened": at.astype("datetime64[D]") - age,
+        }
+    )
+    return frame, stolen | (shop == 0)

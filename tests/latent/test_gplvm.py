@@ -1,4 +1,5 @@
 import doctest
+from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -6,10 +7,12 @@ import pytest
 from scipy.spatial import KDTree
 from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import oddrows
 from oddrows import GPLVM, InputError
 from oddrows.latent import gplvm
+from oddrows.latent.arrays import one_blas_thread
 
 CONSTRAINTS = pytest.mark.parametrize("constraint", ["mlp", "kernel", None])
 
@@ -80,10 +83,33 @@ def test_takes_a_table_and_samples_a_long_one(tmp_path):
     assert model.transform(table).shape == (200, 2) and len(model.inducing_points_) == 30
 
 
-@pytest.mark.parametrize("bad", [{"n_components": 0}, {"back_constraint": "rbf"}, {"optimizer": 1}])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"n_components": 0},
+        {"back_constraint": "rbf"},
+        {"optimizer": 1},
+        {"max_iter": 2.5},
+        {"random_state": "a"},
+    ],
+)
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         GPLVM(**bad).fit(arc(5))
+
+
+def test_fits_that_overlap_leave_blas_as_they_found_it():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"), ExitStack() as second:
+        before = threads()
+        # As on two threads: the first to enter is the first to leave.
+        with one_blas_thread():
+            second.enter_context(one_blas_thread())
+        assert threads() == {1}
+        second.close()
+        assert threads() == before
 
 
 def test_oil_flow_separates_in_two_dimensions(data_dir):

@@ -85,6 +85,6 @@ def test_the_svm_from_arrays_equals_libsvm_with_its_defaults():
     data, new = rng.normal(size=(2, 80, 3))
     labelled = labelled_from(data, data[:, 0] + rng.normal(size=80) > 1)
     points, libsvm = data[labelled.rows], SvmSettings(1.0, None, movable_cut=False)
-    ours = validate_svm(points, labelled, labelled.folds(4, rng), libsvm, 2).decision
+    ours = validate_svm(points, labelled, labelled.folds(4, rng), libsvm, np.arange(80)).decision
     peer = SVC(gamma="auto").fit(points, labelled.is_outlier)
     np.testing.assert_allclose(ours(new)[:, 0], peer.decision_function(new), atol=1e-10)

@@ -1,7 +1,6 @@
 """GPLVM + SVM as a scikit-learn classifier."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,9 +16,11 @@ from oddrows.api.estimating import (
     table_to_judge,
 )
 from oddrows.compute.progress import report_progress
+from oddrows.compute.threads import within_n_jobs
 from oddrows.errors import InputError
 from oddrows.latent.arrays import generator, storable_seed
-from oddrows.latent.detector import FALSE_ALARM_RATE, Detector, Options, fit_detector
+from oddrows.latent.detector import Options, StoredClassifier, fit_detector
+from oddrows.latent.features import Columns
 from oddrows.latent.labelled import collapse
 from oddrows.latent.recipes import RecipeName
 from oddrows.latent.verdicts import verdicts
@@ -28,25 +29,6 @@ from oddrows.profile.schema import Encoded
 from oddrows.tables.frames import as_table, frame_like
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
-
-
-@dataclass(frozen=True, eq=False)
-class StoredClassifier:
-    detector: Detector
-    classes: np.ndarray
-    outlier_class: int
-    """A position in ``classes``."""
-    columns: tuple[str, ...]
-    """All those of the fitted table, so that an array's can be matched by position."""
-    is_named: bool
-    types: dict[str, str]
-    random_state: int | None
-
-    def __post_init__(self) -> None:
-        if self.classes.shape != (2,) or self.outlier_class not in (0, 1):
-            raise ValueError("a classifier does not have two classes")
-        if len(set(self.columns)) < len(self.columns):
-            raise ValueError("two columns have the same name")
 
 
 class GPLVMSVC(ClassifierMixin, BaseEstimator):
@@ -61,12 +43,16 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
         "paper" uses the paper's settings and protocol as written.
     max_components : int or None
         The largest q to try; by default 16, or 7 for the paper's recipe.
-    false_alarm_rate : float
-        The share of normal rows that ``is_novel`` may flag.
+    false_alarm_rate : float or None
+        The share of normal rows that ``is_novel`` may flag. By default 0.005, but down to a tenth
+        of that where even the rarest normal rows differ only slightly from the others.
     normal : label or None
         The normal class. By default 0 or False where the labels are 0 and 1, else the commoner.
     ignore, types, id_column
         Columns to leave out and kinds to override, as for ``scan``.
+    time : column or None
+        When each row happened; by default detected. Only its hour and weekday are learned, and
+        columns that name entities or periods are kept only if they foretell later rows.
     n_jobs : int or None
         Threads; by default all cores. Results do not depend on it.
     random_state : int, RandomState, Generator or None
@@ -98,11 +84,12 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
         *,
         recipe: RecipeName = "default",
         max_components: int | None = None,
-        false_alarm_rate: float = FALSE_ALARM_RATE,
+        false_alarm_rate: float | None = None,
         normal: Any = None,
         ignore: Iterable[str | int] = (),
         types: Mapping[Any, str] | None = None,
         id_column: str | int | None = None,
+        time: str | int | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -113,9 +100,11 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
         self.ignore = ignore
         self.types = types
         self.id_column = id_column
+        self.time = time
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @within_n_jobs
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to a table and one label of two kinds per row."""
         options = Options(self.recipe, self.max_components, self.false_alarm_rate)
@@ -123,52 +112,62 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
         classes, outlier_class, is_outlier = _two_classes(y, self.normal)
         check_consistent_length(range(len(table)), is_outlier)
         encoded = encode(
-            table, ignore=self.ignore, types=self._types(table, is_named), id_column=self.id_column
+            table,
+            ignore=self.ignore,
+            types=self._types(table, is_named),
+            id_column=self.id_column,
+            time=self.time,
         )
+        types = checked_types(table, self.types)
         detector, _ = fit_detector(
             collapse(encoded, is_outlier),
             options,
+            types,
             generator(self.random_state),
-            self.n_jobs,
             lambda share: report_progress("Training", share, 1),
         )
         report_progress("Training", 1, 1)
         seed, columns = storable_seed(self.random_state), tuple(table.columns)
-        types = checked_types(table, self.types)
+        time = None if self.time is None else encoded.schema.roles.time
         return self._adopt(
-            StoredClassifier(detector, classes, outlier_class, columns, is_named, types, seed)
+            StoredClassifier(detector, classes, outlier_class, columns, is_named, types, seed, time)
         )
 
+    @within_n_jobs
     def decision_function(self, X: Any) -> np.ndarray:
         """The SVM's decision value; as in scikit-learn, positive means ``classes_[1]``."""
         scores = self._outlier_scores(X)
         return scores if self._model.outlier_class else -scores
 
+    @within_n_jobs
     def predict(self, X: Any) -> np.ndarray:
         """The SVM's class for each row. Novelty has no part in it."""
         is_outlier = self._outlier_scores(X) > 0
         return self.classes_[(is_outlier == self._model.outlier_class).astype(int)]
 
+    @within_n_jobs
     def latent_points(self, X: Any) -> np.ndarray:
         """Each row's place in the space in which the SVM decides."""
-        columns, classifier = self._read(X)[1].values, self._model.detector.classifier
-        return classifier.features.apply(classifier.points, columns, n_jobs=self.n_jobs)
+        columns, classifier = self._inputs(X), self._model.detector.classifier
+        return classifier.features.apply(classifier.points, columns)
 
+    @within_n_jobs
     def novelty_score(self, X: Any) -> np.ndarray:
         """How badly the GPLVM of the normal rows reconstructs each row; above 1 is novel."""
-        columns = self._read(X)[1].values
-        return self._model.detector.novelty.scores(columns, n_jobs=self.n_jobs)
+        columns = self._inputs(X)
+        return self._model.detector.novelty.scores(columns)
 
     def is_novel(self, X: Any) -> np.ndarray:
         """Whether each row is unlike the normal rows, at ``false_alarm_rate``."""
         return self.novelty_score(X) > 1
 
+    @within_n_jobs
     def judge(self, X: Any) -> Any:
         """What ``oddrows score --out`` writes, as a frame: ``row`` (from 1), ``score`` (above 0 is
         like the known outliers), ``flagged`` (by either part), ``columns``, ``reason`` and
         ``novelty``."""
         table, encoded = self._read(X)
-        return frame_like(X, verdicts(self._model.detector, table, encoded, self.n_jobs))
+        return frame_like(X, verdicts(self._model.detector, table, encoded))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -177,8 +176,8 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
         return tags
 
     def _outlier_scores(self, data: Any) -> np.ndarray:
-        columns = self._read(data)[1].values
-        return self._model.detector.classifier.scores(columns, n_jobs=self.n_jobs)
+        columns = self._inputs(data)
+        return self._model.detector.classifier.scores(columns)
 
     def _types(self, table: Table, is_named: bool) -> dict[Any, str]:
         """An array's numbers are numbers, even where they look like codes or never vary."""
@@ -192,6 +191,10 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         table = table_to_judge(self, data, self._model.columns, self._model.is_named)
         return table, encode_like(table, self.schema_)
+
+    def _inputs(self, data: Any) -> Columns:
+        encoded = self._read(data)[1]
+        return self._model.detector.inputs(encoded)
 
     def _adopt(self, model: StoredClassifier) -> Self:
         self._model = model
@@ -216,6 +219,7 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
             ignore=stored.detector.schema.ignored,
             types=stored.types or None,
             id_column=stored.detector.schema.id_column,
+            time=stored.time,
             random_state=stored.random_state,
         )._adopt(stored)
 

@@ -7,18 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from oddrows.api.classifier import GPLVMSVC, StoredClassifier
+from oddrows.compute.atomic import write_text
+from oddrows.compute.threads import thread_limit
 from oddrows.errors import InputError
-from oddrows.latent.detector import Options
+from oddrows.latent.detector import Options, StoredClassifier
 from oddrows.latent.evaluation import evaluate_and_fit
 from oddrows.latent.labelled import Labelled, collapse
-from oddrows.latent.performance import Performance
-from oddrows.latent.summary import TrainingSummary
+from oddrows.latent.summary import HeldOut, TrainingSummary
+from oddrows.models.files import write_model
 from oddrows.profile.encoding import checked_types, encode
 from oddrows.profile.schema import Encoded
-from oddrows.tables.atomic import write_text
 from oddrows.tables.cells import MISSING_MARKERS
 from oddrows.tables.table import Table
 from oddrows.tables.wording import listed
@@ -46,6 +45,7 @@ def training_data(
     ignore: Iterable[str] = (),
     types: Mapping[Any, str] | None = None,
     id_column: str | None = None,
+    time: str | None = None,
 ) -> TrainingData:
     """Rows whose label is one of ``normal`` are normal, and rows without one are left out."""
     [position] = table.positions([label])
@@ -64,15 +64,14 @@ def training_data(
     notes = []
     if unlabelled:
         has_label = np.array([value not in blanks for value in values])[codes]
-        lines = None if table.lines is None else table.lines[has_label]
-        table = replace(table, cells=table.cells.filter(pl.Series(has_label)), lines=lines)
+        table = table.take(np.flatnonzero(has_label))
         is_outlier = is_outlier[has_label]
         marks = f" (or {listed(sorted(blanks - {''}))})" if blanks - {""} else ""
         notes.append(f"Rows with no {label}{marks} were left out: {unlabelled:,}.")
     if is_outlier.mean() > 0.5:
         notes.append(f"Most rows ({is_outlier.mean():.0%}) count as outliers: check --normal.")
 
-    encoded = encode(table, ignore=[*ignore, label], types=types, id_column=id_column)
+    encoded = encode(table, ignore=[*ignore, label], types=types, id_column=id_column, time=time)
     left_out = {**encoded.schema.left_out, label: "the label"}
     encoded = replace(encoded, schema=replace(encoded.schema, left_out=left_out))
     kinds = checked_types(table, types)
@@ -83,25 +82,33 @@ def training_data(
 
 def train(
     data: TrainingData, options: Options, seed: int = 0, n_jobs: int | None = None
-) -> tuple[GPLVMSVC, TrainingSummary]:
+) -> tuple[StoredClassifier, TrainingSummary]:
     """A model of all the rows, and its figures from refits without the rows that they judge."""
     labelled = collapse(data.encoded, data.is_outlier)
-    held_out, detector = evaluate_and_fit(labelled, options, np.random.default_rng(seed), n_jobs)
+    with thread_limit(n_jobs):
+        rng = np.random.default_rng(seed)
+        held_out, detector = evaluate_and_fit(labelled, options, data.types, rng)
     summary = TrainingSummary(
         source=data.table.source,
         label=data.label,
         normal_values=data.normal_values,
         outlier_values=data.outlier_values,
         schema=detector.schema,
+        features=len(detector.classifier.weighting.sources),
         recipe=options.recipe,
         held_out=held_out,
         history=detector.history,
         false_alarm_rate=detector.novelty.false_alarm_rate,
-        notes=(*data.notes, *_cautions(labelled, held_out.classifier, data.label), *detector.notes),
+        notes=(*data.notes, *_cautions(labelled, held_out, data.label), *detector.notes),
     )
     columns = tuple(name for name in data.table.columns if name != data.label)
     stored = StoredClassifier(detector, np.array([False, True]), 1, columns, True, data.types, seed)
-    return GPLVMSVC._restore(stored), summary
+    return stored, summary
+
+
+def save_trained(model: StoredClassifier, path: str | Path) -> None:
+    """As ``save`` would, without the second that importing scikit-learn takes."""
+    write_model(path, "GPLVMSVC", model)
 
 
 def write_training_report(summary: TrainingSummary, path: str | Path) -> None:
@@ -111,8 +118,18 @@ def write_training_report(summary: TrainingSummary, path: str | Path) -> None:
     write_text(path, page)
 
 
-def _cautions(labelled: Labelled, result: Performance, label: str) -> list[str]:
-    notes = []
+def _cautions(labelled: Labelled, held_out: HeldOut, label: str) -> list[str]:
+    notes, result, roles = [], held_out.classifier, labelled.encoded.schema.roles
+    if roles.time is not None and not held_out.periods:
+        notes.append(
+            f"By {roles.time}, there are not both classes in early and in later rows, so the "
+            "held-out rows were drawn at random, which may flatter."
+        )
+    if roles.time is None and (many := [name for name in roles.entities if name in roles.growing]):
+        notes.append(
+            f"The rows have no time, so the figures cannot show whether what was learned about "
+            f"each value of {listed(many)} lasts. If it may not, give --time or use --ignore."
+        )
     if conflicts := len(labelled) - len(np.unique(labelled.groups)):
         notes.append(f"Rows that occur both as normal and as outliers: {conflicts:,}.")
     if result.is_like_guessing:

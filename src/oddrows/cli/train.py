@@ -45,7 +45,12 @@ from oddrows.cli.options import OUTPUT, TableOptions, jobs_option, table_options
     "--false-alarm-rate",
     type=float,
     metavar="P",
-    help="The share of normal rows that may be called novel.  [default: 0.005]",
+    help="The share of normal rows that may be called novel.  [default: at most 0.005]",
+)
+@click.option(
+    "--time",
+    metavar="COL",
+    help="When each row happened; the figures come from later rows.  [default: detected]",
 )
 @click.option(
     "--seed",
@@ -62,6 +67,7 @@ def command(
     normal: tuple[str, ...],
     model_path: Path,
     report: Path | None,
+    time: str | None,
     seed: int,
     jobs: int | None,
     options: TableOptions,
@@ -72,21 +78,21 @@ def command(
     The model flags rows that are like the labelled outliers, and rows that are unlike any normal
     one. Apply it with: oddrows score MODEL FILE
     """
-    from oddrows.api.storage import save
-    from oddrows.api.training import train, training_data, write_training_report
+    from oddrows.api.training import save_trained, train, training_data, write_training_report
     from oddrows.cli.training_text import show_training
+    from oddrows.compute.atomic import check_outputs, together
     from oddrows.latent.detector import Options
-    from oddrows.tables.atomic import check_outputs
 
     check_outputs([model_path, report], [file])
     chosen = Options(**{name: value for name, value in settings.items() if value is not None})
-    table = options.read(file)
-    data = training_data(table, label, normal, **options.typing)
+    table, _ = options.read(file).without_ragged()
+    data = training_data(table, label, normal, time=time, **options.typing)
     console.describe_input(table, data.encoded)
     model, summary = train(data, chosen, seed, jobs)
-    save(model, model_path)
-    if report is not None:
-        write_training_report(summary, report)
+    with together(table.origin.inputs):
+        save_trained(model, model_path)
+        if report is not None:
+            write_training_report(summary, report)
     show_training(summary)
     console.note(
         f"Saved the model to {model_path}" + (f" and the report to {report}." if report else ".")

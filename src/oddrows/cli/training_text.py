@@ -36,13 +36,19 @@ def _show_search(summary: TrainingSummary) -> None:
 def _show_held_out(summary: TrainingSummary) -> None:
     held_out, either = summary.held_out, summary.held_out.either
     rows = either.outliers + either.normal_rows
-    _heading(f"What to expect: {rows:,.0f} held-out rows, unseen by every step")
+    kind = "later" if held_out.periods else "held-out"
+    _heading(f"What to expect: {rows:,.0f} {kind} rows, unseen by every step")
     _row("plain SVM, all features", held_out.plain)
     _row("GPLVM + SVM", held_out.classifier)
     _row("novelty alone", held_out.novelty)
     _row("either, as oddrows score flags", held_out.either)
     low, high = held_out.caught_range
     show()
+    if held_out.periods:
+        _paragraph(
+            f"These are the rows with {summary.schema.roles.time} from {held_out.periods[-1]} on, "
+            "each judged by a model of earlier rows only."
+        )
     _paragraph(
         f"It caught {either.caught:,.0f} of {either.outliers:,.0f} held-out outliers (TPR; "
         f"plausibly {low:.0%} to {high:.0%}) and flagged {either.false_alarms:,.0f} of "

@@ -1,17 +1,15 @@
 """Small helpers for arrays that the whole package shares."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from oddrows.errors import InputError
 
 _CELLS_IN_CACHE = 1 << 16
 
@@ -51,30 +49,44 @@ def generator(random_state: Any) -> np.random.Generator:
     """From anything that scikit-learn takes as a ``random_state``."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
-    return np.random.default_rng(random_state)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"random_state cannot be {random_state!r}: {error}") from error
 
 
 def storable_seed(random_state: Any) -> int | None:
     return int(random_state) if isinstance(random_state, int | np.integer) else None
 
 
-def in_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
-) -> list[Result]:
-    """``work`` for each item, in order, on ``n_jobs`` threads (None or -1: all cores)."""
-    threads = min(max(n_jobs or 0, 0) or os.cpu_count() or 1, len(items))
-    with one_blas_thread():
-        if threads <= 1:
-            return [work(item) for item in items]
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(work, items))
+class _BlasLimit:
+    """These matrices are so small that BLAS's threads cost more than they save.
+
+    The limit holds for the whole process, so the first to enter sets it and the last to leave
+    lifts it. If each restored what it found, overlapping threads would leave it at one.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limiter = _thread_pools().limit(limits=1, user_api="blas")
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limiter.restore_original_limits()
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """These matrices are so small that BLAS's threads cost more than they save."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+one_blas_thread = _BlasLimit()
 
 
 @cache
 def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")

@@ -7,8 +7,20 @@ from functools import cached_property
 import numpy as np
 from scipy.special import bdtrc
 
-from oddrows.latent.arrays import blocks, in_threads
-from oddrows.profile.schema import UNSEEN, Encoded
+from oddrows.compute.threads import map_in_threads
+from oddrows.latent.arrays import blocks, one_blas_thread
+from oddrows.latent.codings import (
+    LARGEST,
+    CategoryCoding,
+    ClockCoding,
+    Coding,
+    NoCoding,
+    NumberCoding,
+    RawCoding,
+    weekdays_and_hours,
+)
+from oddrows.latent.drift import lagged_dates
+from oddrows.profile.schema import Column, Encoded
 
 Columns = Sequence[np.ndarray]
 Rows = np.ndarray | slice
@@ -19,94 +31,15 @@ _LEVELS_IN_ALL = 1000
 _SUSPECT_CHANCE = 1e-3
 _NEIGHBOURS = 5
 _PRIOR_ROWS = 3
-_LARGEST = 1e100
-
-
-@dataclass(frozen=True)
-class NumberCoding:
-    """The signed logarithm of the distance from the median, in units of the typical such distance;
-    whether the cell is missing; and whether it is one of the ``suspects``, if there are any."""
-
-    median: float
-    spread: float
-    lowest: float
-    highest: float
-    """Values are clipped to these. Dates are, or every future one would be a novelty."""
-    suspects: tuple[float, ...] = ()
-    """Exact values that are rich in outliers."""
-
-    def __post_init__(self) -> None:
-        ordered = -_LARGEST <= self.lowest <= self.median <= self.highest <= _LARGEST
-        if not (ordered and 1 / _LARGEST <= self.spread < np.inf):
-            raise ValueError("the scale of a column is not valid")
-
-    @property
-    def width(self) -> int:
-        return 2 + bool(self.suspects)
-
-    def fill(self, values: np.ndarray, out: np.ndarray) -> None:
-        distance = (values.clip(self.lowest, self.highest) - self.median) / self.spread
-        np.copysign(np.log(np.abs(distance) + 1), distance, out=out[0])
-        out[1] = missing = np.isnan(values)
-        out[0, missing] = 0
-        if self.suspects:
-            out[2] = np.isin(values, self.suspects)
-
-    def read(self, features: np.ndarray) -> np.ndarray:
-        """The values that features stand for."""
-        distance = np.copysign(np.expm1(np.abs(features[0]).clip(max=200)), features[0])
-        return np.where(features[1] > 0.5, np.nan, self.median + self.spread * distance)
-
-
-@dataclass(frozen=True)
-class CategoryCoding:
-    """A feature for each of the commonest categories, one for the rarer ones that are rich in
-    outliers, if there are any, and one for all others, unseen ones too."""
-
-    levels: tuple[int, ...]
-    suspects: tuple[int, ...]
-
-    @property
-    def width(self) -> int:
-        return len(self.levels) + bool(self.suspects) + 1
-
-    def fill(self, values: np.ndarray, out: np.ndarray) -> None:
-        out[: len(self.levels)] = values == np.array(self.levels)[:, None]
-        if self.suspects:
-            out[-2] = np.isin(values, self.suspects)
-        out[-1] = 1 - out[:-1].sum(axis=0)
-
-    def read(self, features: np.ndarray) -> np.ndarray:
-        """The likeliest category's code; UNSEEN for those without a feature of their own."""
-        return np.array([*self.levels, UNSEEN, UNSEEN])[features.argmax(axis=0)]
-
-
-@dataclass(frozen=True)
-class RawCoding:
-    """One feature: the number itself, or the category's position in sorted order."""
-
-    when_missing: float
-
-    def __post_init__(self) -> None:
-        if not abs(self.when_missing) <= _LARGEST:
-            raise ValueError("the stand-in for a missing cell is not a number")
-
-    @property
-    def width(self) -> int:
-        return 1
-
-    def fill(self, values: np.ndarray, out: np.ndarray) -> None:
-        out[0] = np.where(np.isnan(values), self.when_missing, values).clip(-1e15, 1e15)
-
-    def read(self, features: np.ndarray) -> np.ndarray:
-        return features[0]
+# Of an even share. A weekday that a fortnight and a bit holds twice, not thrice, stays above it.
+_LULL = 0.4
 
 
 @dataclass(frozen=True)
 class Features:
     """One coding per column."""
 
-    codings: tuple[NumberCoding | CategoryCoding | RawCoding, ...]
+    codings: tuple[Coding, ...]
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -129,7 +62,6 @@ class Features:
         function: Callable[[np.ndarray], np.ndarray],
         columns: Columns,
         rows: np.ndarray | None = None,
-        n_jobs: int | None = None,
     ) -> np.ndarray:
         """``function`` of the features of ``rows`` (default: all), a few megabytes at a time."""
 
@@ -138,7 +70,8 @@ class Features:
 
         count = len(columns[0] if rows is None else rows)
         parts = list(blocks(count, min(self.width, 1000), cells=1 << 20)) or [slice(0, 0)]
-        return np.concatenate(in_threads(work, parts, n_jobs))
+        with one_blas_thread():
+            return np.concatenate(map_in_threads(work, parts))
 
     def per_column(self, per_feature: np.ndarray) -> np.ndarray:
         """Sum the features of each column."""
@@ -154,14 +87,38 @@ def fit_features(encoded: Encoded, rows: np.ndarray, is_outlier: np.ndarray) -> 
     kinds = [column.kind for column in encoded.schema.columns]
     levels = _LEVELS_IN_ALL // max(kinds.count("category"), 1)
     levels = min(max(levels, _FEWEST_LEVELS), _MOST_LEVELS)
-    return Features(
-        tuple(
-            _category_coding(values[rows], is_outlier, levels)
-            if kind == "category"
-            else _number_coding(values[rows], clipped=kind == "date")
-            for kind, values in zip(kinds, encoded.values, strict=True)
-        )
-    )
+    roles, lagged = encoded.schema.roles, lagged_dates(encoded.schema)
+
+    def coding(column: Column, values: np.ndarray) -> Coding:
+        if column.name == roles.time:
+            return _clock_coding(values) if column.kind == "date" else NoCoding()
+        if column.kind == "category":
+            return _category_coding(values, is_outlier, levels)
+        moves_on = column.kind == "date" or column.name in roles.moving
+        return _number_coding(values, clipped=moves_on and column.name not in lagged)
+
+    columns = zip(encoded.schema.columns, encoded.values, strict=True)
+    return Features(tuple(coding(column, values[rows]) for column, values in columns))
+
+
+def fit_novelty_features(encoded: Encoded, normal: np.ndarray) -> Features:
+    """From the ``normal`` rows alone, and blind to what cannot make a row novel: columns in which
+    a new value is ordinary, and hours or weekdays that are all about as common."""
+    features = fit_features(encoded, normal, np.zeros(len(normal), bool))
+    roles = encoded.schema.roles
+
+    def kept(coding: Coding, column: Column, values: np.ndarray) -> Coding:
+        if isinstance(coding, ClockCoding):
+            weekdays, hours = weekdays_and_hours(present(values[normal]))
+            return ClockCoding(
+                coding.has_hours and _has_lull(hours // 3, 8),
+                coding.has_weekdays and _has_lull(weekdays, 7),
+            )
+        # Dates are clipped, or read as days after the time.
+        is_open = column.name in (*roles.moving, *roles.growing) and column.kind != "date"
+        return NoCoding() if is_open else coding
+
+    return Features(tuple(map(kept, features.codings, encoded.schema.columns, encoded.values)))
 
 
 def with_suspect_numbers(
@@ -188,8 +145,18 @@ def fit_raw_features(encoded: Encoded, rows: np.ndarray) -> Features:
 
 def present(values: np.ndarray) -> np.ndarray:
     """The values that are not missing; a zero if all are."""
-    values = values[~np.isnan(values)].clip(-_LARGEST, _LARGEST)
+    values = values[~np.isnan(values)].clip(-LARGEST, LARGEST)
     return values if len(values) else np.zeros(1)
+
+
+def _clock_coding(days: np.ndarray) -> ClockCoding:
+    days = present(days)
+    span = np.ptp(days)
+    return ClockCoding(bool(span >= 2 and (days % 1).any()), bool(span >= 14))
+
+
+def _has_lull(slots: np.ndarray, count: int) -> bool:
+    return bool(np.bincount(slots.astype(int), minlength=count).min() < _LULL * len(slots) / count)
 
 
 def _number_coding(values: np.ndarray, *, clipped: bool) -> NumberCoding:
@@ -197,8 +164,8 @@ def _number_coding(values: np.ndarray, *, clipped: bool) -> NumberCoding:
     median = float(np.median(values))
     # Leaving out the zero distances keeps a scale for columns that are mostly one value.
     distances = np.abs(values[values != median] - median)
-    spread = max(float(np.median(distances)) if len(distances) else abs(median) or 1, 1 / _LARGEST)
-    lowest, highest = (values.min(), values.max()) if clipped else (-_LARGEST, _LARGEST)
+    spread = max(float(np.median(distances)) if len(distances) else abs(median) or 1, 1 / LARGEST)
+    lowest, highest = (values.min(), values.max()) if clipped else (-LARGEST, LARGEST)
     return NumberCoding(median, float(spread), float(lowest), float(highest))
 
 

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from oddrows.compute.progress import report_progress
@@ -23,6 +22,12 @@ from oddrows.tables.table import Table
 
 _STAGE = "Fitting the GPLVM"
 _LARGEST = 1e290
+_LEAST = {"n_components": 1, "n_inducing": 1, "max_iter": 0, "max_rows": 1}
+_CHOICES = {
+    "back_constraint": ("mlp", "kernel", None),
+    "approximation": get_args(Approximation),
+    "optimizer": get_args(Optimizer),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,16 +86,6 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """
 
     _stored_type = StoredGPLVM
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_components": [Interval(Integral, 1, None, closed="left")],
-        "n_inducing": [Interval(Integral, 1, None, closed="left")],
-        "max_iter": [Interval(Integral, 0, None, closed="left")],
-        "back_constraint": [StrOptions({"mlp", "kernel"}), None],
-        "approximation": [StrOptions({"variational", "fitc"})],
-        "optimizer": [StrOptions({"lbfgs", "scg"})],
-        "max_rows": [Interval(Integral, 1, None, closed="left")],
-        "random_state": ["random_state", np.random.Generator],
-    }
 
     def __init__(
         self,
@@ -115,7 +110,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to a table of finite numbers."""
-        self._validate_params()
+        self._check_parameters()
         data = validate_data(self, _numbers(X), dtype=np.float64)
         if max(data.max(), -data.min()) > _LARGEST:
             raise InputError(f"a GPLVM takes numbers up to {_LARGEST:g} in size: rescale the table")
@@ -149,6 +144,16 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             )
         with one_blas_thread():
             return self._fit.map.reconstruct(latent.clip(-1e100, 1e100))
+
+    def _check_parameters(self) -> None:
+        for name, least in _LEAST.items():
+            value = getattr(self, name)
+            if not (isinstance(value, Integral) and value >= least):
+                raise InputError(f"{name} must be a whole number from {least} up, not {value!r}")
+        for name, choices in _CHOICES.items():
+            value = getattr(self, name)
+            if not (isinstance(value, str | None) and value in choices):
+                raise InputError(f"{name} must be one of {choices}, not {value!r}")
 
     def _adopt(self, fit: Fit, settings: Settings) -> Self:
         self._fit, self._settings = fit, settings

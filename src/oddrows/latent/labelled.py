@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oddrows.compute.hashing import row_hashes
 from oddrows.latent.arrays import sample
 from oddrows.profile.schema import Encoded
-
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +62,6 @@ class Labelled:
 
 def collapse(encoded: Encoded, is_outlier: np.ndarray) -> Labelled:
     """All the rows of a table, with a label for each."""
-    groups = _fingerprints(encoded) << np.uint64(1)
+    groups = row_hashes(encoded.values) << np.uint64(1)
     _, rows, counts = np.unique(groups | is_outlier, return_index=True, return_counts=True)
     return Labelled(encoded, rows, is_outlier[rows], counts.astype(float), groups[rows])
-
-
-def _fingerprints(encoded: Encoded) -> np.ndarray:
-    prints = np.zeros(len(encoded), np.uint64)
-    for values in encoded.values:
-        # One pattern of bits for every NaN, and one for both zeros.
-        prints ^= np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
-        for _ in range(2):
-            prints ^= prints >> np.uint64(32)
-            prints *= _MIXER
-    return prints

@@ -1,24 +1,52 @@
-"""Novelty: how badly a GPLVM of the normal rows reconstructs a row."""
+"""Novelty: how badly a row is reconstructed from the normal rows.
+
+A GPLVM reconstructs it, and so do its nearest prototypes. The GPLVM fills in between the rows that
+it saw, while prototypes keep the small groups that it smooths away, and vary less with the seed.
+"""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddrows.latent.arrays import require_shape, sample
+from oddrows.latent.arrays import require_shape
+from oddrows.latent.constraints import KernelShape
 from oddrows.latent.features import Columns, Features
 from oddrows.latent.fitting import Settings, fit_gplvm
 from oddrows.latent.labelled import Labelled
 from oddrows.latent.mapping import LatentMap
-from oddrows.latent.rbf import squared_norms
+from oddrows.latent.rbf import nearest, squared_norms
+from oddrows.latent.starting import spread_out
 
-_GPLVM = Settings(n_inducing=80, max_iter=30, back_constraint="kernel")
-_MOST_DIMENSIONS = 10
-_COLUMNS_PER_DIMENSION = 3
-_FITTED_ROWS = 2_000
+FALSE_ALARM_RATE = 0.005
+
+
+@dataclass(frozen=True)
+class _Size:
+    gplvm: Settings
+    fitted_rows: int
+    prototypes: int
+    """In each set, chosen from six times as many rows."""
+
+
+# Chosen on the attacks in KDD99's training file and the outliers of ten other tables, none of which
+# the model sees. The larger size gains only where there are rows enough to pay for it.
+_SMALL = _Size(Settings(48, 12, "kernel", kernel=KernelShape(100, sharpness=0.5)), 1_000, 256)
+_LARGE = _Size(Settings(80, 25, "kernel", kernel=KernelShape(200, sharpness=0.5)), 2_000, 384)
+_ROWS_FOR_LARGE = 15_000
+_MOST_DIMENSIONS = 16
+_COLUMNS_PER_DIMENSION = 2
+_PROTOTYPE_SETS = 3
+_PROTOTYPES_AT_ONCE = 8
+# No more rows are scored for the cut than put about this many above it.
+_ROWS_ABOVE_CUT = 200
 _CELLS_TO_CHOOSE_FROM = 4_000_000
 # Without a floor, one rare flag would outweigh everything else in a row.
 _SMALLEST_SPREAD = 0.1
+# The error of one cell that is three standard deviations from what it should be.
+_SLIGHT_ERROR = math.log(1 + 3**2)
+_SLIGHT_RATE = FALSE_ALARM_RATE / 10
 # Rows that tie with the cut, but for rounding, are not above it.
 _SLACK = 1e-6
 
@@ -32,101 +60,133 @@ class Novelty:
     """The least and greatest of each column's first feature, which is a number's value."""
     ordinary: np.ndarray
     """Per column, the error that nine in ten normal rows stay under."""
-    lone_weight: float = 1.0
+    worst_weight: float = 1.0
     """Puts the error of a row's worst column on the scale of the sum over its columns."""
     cut: float = 1.0
     """The error above which a row is novel."""
     false_alarm_rate: float = 1.0
     """The share of new normal rows that is expected above the cut, at most."""
+    prototypes: tuple[np.ndarray, ...] = ()
+    """Sets of standardised normal rows. No row is in two, so no single one vouches for another."""
 
     def __post_init__(self) -> None:
         require_shape(self.spreads, self.features.width)
         require_shape(self.map.centre, self.features.width)
         require_shape(self.bounds, 2, len(self.features.codings))
         require_shape(self.ordinary, len(self.features.codings))
-        if not (0 < self.cut < np.inf > self.lone_weight >= 0 and (self.spreads > 0).all()):
+        if not all(require_shape(rows, None, self.features.width)[0] for rows in self.prototypes):
+            raise ValueError("a set of prototypes is empty")
+        if not (0 < self.cut < np.inf > self.worst_weight >= 0 and (self.spreads > 0).all()):
             raise ValueError("the scales of the novelty model are not positive numbers")
 
     def expected(self, features: np.ndarray) -> np.ndarray:
-        """The features that normal rows at the same latent points have."""
-        return self.map.reconstruct(self.map.place(features / self.spreads)) * self.spreads
+        """The features that similar normal rows have."""
+        return np.mean(list(self._reconstructions(features / self.spreads)), axis=0) * self.spreads
 
     def errors(self, features: np.ndarray) -> np.ndarray:
         """Per row and column. The logarithm lets several wrong columns outweigh one that is very
         wrong, as heavy tails often are; only what lies past all normal rows counts in full."""
-        residuals = features / self.spreads
-        values = residuals[:, self.features.starts[:-1]]
-        residuals -= self.map.reconstruct(self.map.place(residuals))
-        residuals *= residuals
+        rows = np.divide(features, self.spreads, order="C")
+        product = np.ones((len(rows), len(self.ordinary)))
+        for residuals in self._reconstructions(rows):
+            residuals -= rows
+            residuals *= residuals
+            product *= 1 + self.features.per_column(residuals)
+        values = rows[:, self.features.starts[:-1]]
         overshoot = np.abs(values - values.clip(*self.bounds))
-        return np.log(1 + self.features.per_column(residuals)) + overshoot
+        return np.log(product) / (1 + len(self.prototypes)) + overshoot
 
     def blame(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
         """Per row and column, the error beyond the ordinary. A misplaced row is also reconstructed
         wrongly where it has the ``typical`` row's values, and those are seldom the cause."""
-        oddness = self.features.per_column(((features - typical) / self.spreads) ** 2)
-        return (self.errors(features) - self.ordinary).clip(1e-9) * oddness.clip(0.05, 1)
+        distance = self.features.per_column(((features - typical) / self.spreads) ** 2)
+        return (self.errors(features) - self.ordinary).clip(1e-9) * distance.clip(0.05, 1)
 
     def combine(self, errors: np.ndarray) -> np.ndarray:
         """Each row's score, as a multiple of the cut: above 1 is novel. The worst column also
         counts by itself, or in a wide table the others' noise would drown it."""
-        return np.maximum(errors.sum(axis=1), self.lone_weight * errors.max(axis=1)) / self.cut
+        return np.maximum(errors.sum(axis=1), self.worst_weight * errors.max(axis=1)) / self.cut
 
-    def scores(
-        self, columns: Columns, rows: np.ndarray | None = None, n_jobs: int | None = None
-    ) -> np.ndarray:
-        return self.features.apply(
-            lambda features: self.combine(self.errors(features)), columns, rows, n_jobs
-        )
+    def scores(self, columns: Columns, rows: np.ndarray | None = None) -> np.ndarray:
+        return self.features.apply(lambda part: self.combine(self.errors(part)), columns, rows)
+
+    def _reconstructions(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        yield self.map.reconstruct(self.map.place(rows))
+        if self.prototypes:
+            # Features that all prototypes share, such as most flags for missing, favour none.
+            varying = np.ptp(np.vstack(self.prototypes), axis=0) > 0
+            points = rows[:, varying]
+            for prototypes in self.prototypes:
+                yield prototypes[nearest(points, prototypes[:, varying])]
 
 
 def fit_novelty(
-    normal: Labelled,
-    features: Features,
-    false_alarm_rate: float,
-    rng: np.random.Generator,
-    n_jobs: int | None,
+    normal: Labelled, features: Features, false_alarm_rate: float | None, rng: np.random.Generator
 ) -> Novelty:
-    """Fit to half of the normal rows, and set the cut on the other half."""
-    columns = normal.encoded.values
+    """Fit to half of the normal rows, and set the cut on the other half.
+
+    Without a ``false_alarm_rate``, a row whose error is slight must be ten times rarer than the
+    default. Otherwise a table with nothing rare in it would have its ordinary tail called novel.
+    """
+    columns, rate = normal.encoded.values, false_alarm_rate or FALSE_ALARM_RATE
     # Often repeated rows tend to fall in the fitted half, which errs towards fewer false alarms.
     order = np.argsort(rng.random(len(normal)) / normal.counts)
     fitted, held_out = np.array_split(order, 2)
-    most = max(_FITTED_ROWS, _CELLS_TO_CHOOSE_FROM // features.width)
-    pool = features(columns, normal.rows[sample(fitted, most, rng)])
-    novelty = _uncalibrated(features, pool, false_alarm_rate, rng)
+    pool = normal.take(fitted[: max(_LARGE.fitted_rows, _CELLS_TO_CHOOSE_FROM // features.width)])
+    novelty = _uncalibrated(features, pool, rng)
 
-    scores = novelty.scores(columns, normal.rows, n_jobs)
-    cut = max(
-        _conformal_cut(scores[held_out], false_alarm_rate),
-        np.quantile(scores, 1 - false_alarm_rate, weights=normal.counts, method="inverted_cdf"),
-    )
-    reachable = max(false_alarm_rate, 1 / (len(held_out) + 1))
+    held_out = held_out[: math.ceil(_ROWS_ABOVE_CUT / min(rate, FALSE_ALARM_RATE))]
+    scores = novelty.scores(columns, normal.rows[held_out])
+    cut = _conformal_cut(scores, rate)
+    if false_alarm_rate is None:
+        cut = max(cut, min(_conformal_cut(scores, _SLIGHT_RATE), _SLIGHT_ERROR))
+    # The conformal cut counts each row once, but a much repeated one raises as many alarms.
+    repeated = pool.take(pool.counts > 1)
+    scores = np.append(novelty.scores(columns, repeated.rows), 0.0)
+    counts = np.append(repeated.counts, normal.counts.sum() - repeated.counts.sum())
+    cut = max(cut, np.quantile(scores, 1 - rate, weights=counts, method="inverted_cdf"))
+    reachable = max(rate, 1 / (len(held_out) + 1))
     return replace(novelty, cut=float(cut * (1 + _SLACK) + _SLACK), false_alarm_rate=reachable)
 
 
-def _uncalibrated(
-    features: Features, pool: np.ndarray, false_alarm_rate: float, rng: np.random.Generator
-) -> Novelty:
-    columns = len(features.codings)
-    spreads = np.sqrt(pool.var(axis=0) + _SMALLEST_SPREAD**2)
+def _uncalibrated(features: Features, pool: Labelled, rng: np.random.Generator) -> Novelty:
+    columns, rows = len(features.codings), features(pool.encoded.values, pool.rows)
+    spreads = np.sqrt(rows.var(axis=0) + _SMALLEST_SPREAD**2)
+    rows = np.divide(rows, spreads, order="C")
+    varied, size = _varied_first(rows, rng), _LARGE if len(rows) >= _ROWS_FOR_LARGE else _SMALL
     dimensions = min(max(columns // _COLUMNS_PER_DIMENSION, 1), _MOST_DIMENSIONS)
-    latent_map = fit_gplvm(_varied_rows(pool / spreads, rng), dimensions, _GPLVM, rng).map
-    bounds = (np.stack([pool.min(axis=0), pool.max(axis=0)]) / spreads)[:, features.starts[:-1]]
-    novelty = Novelty(features, spreads, latent_map, bounds, np.zeros(columns))
-    errors = novelty.errors(pool)
-    lone_weight = np.quantile(errors.sum(axis=1), 1 - false_alarm_rate) / (errors.max() + _SLACK)
+    latent_map = fit_gplvm(rows[varied[: size.fitted_rows]], dimensions, size.gplvm, rng).map
+    values = rows[:, features.starts[:-1]]
+    bounds = np.stack([values.min(axis=0), values.max(axis=0)])
+    prototypes = _prototypes(rows, pool.counts, varied, size.prototypes, rng)
+    novelty = Novelty(
+        features, spreads, latent_map, bounds, np.zeros(columns), prototypes=prototypes
+    )
+
+    errors = novelty.errors(rows[rng.permutation(len(rows))[: size.fitted_rows]] * spreads)
+    # The worst column raises about a fifth as many alarms as the sum.
+    total, worst = np.quantile(errors.sum(axis=1), 0.99), np.quantile(errors.max(axis=1), 0.998)
     ordinary = np.quantile(errors, 0.9, axis=0)
-    return replace(novelty, ordinary=ordinary, lone_weight=float(lone_weight))
+    return replace(novelty, ordinary=ordinary, worst_weight=float(total / (worst + _SLACK)))
 
 
-def _varied_rows(pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A sample that favours rows far from the mean, so that rare kinds of normal row are in it."""
-    if len(pool) <= _FITTED_ROWS:
-        return pool
-    distances = squared_norms(pool - pool.mean(axis=0))
-    chances = distances + distances.mean() + _SLACK
-    return pool[rng.choice(len(pool), _FITTED_ROWS, replace=False, p=chances / chances.sum())]
+def _varied_first(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random order that favours rows far from the mean, so that rare kinds of row come early."""
+    distances = squared_norms(rows - rows.mean(axis=0))
+    return np.argsort(rng.exponential(size=len(rows)) / (distances + distances.mean() + _SLACK))
+
+
+def _prototypes(
+    rows: np.ndarray, counts: np.ndarray, order: np.ndarray, most: int, rng: np.random.Generator
+) -> tuple[np.ndarray, ...]:
+    """Deal the rows into sets, each copy of a row into another, and thin each set out."""
+    dealt = np.repeat(order, np.minimum(counts[order], _PROTOTYPE_SETS).astype(int))
+    sets = []
+    for first in range(min(_PROTOTYPE_SETS, len(dealt))):
+        candidates = rows[dealt[first::_PROTOTYPE_SETS][: 6 * most]]
+        chosen = spread_out(candidates, most, rng, _PROTOTYPES_AT_ONCE)
+        sets.append(candidates[np.unique(chosen)])
+    return tuple(sets)
 
 
 def _conformal_cut(scores: np.ndarray, rate: float) -> float:

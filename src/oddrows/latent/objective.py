@@ -10,9 +10,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import dtrmm
-from scipy.linalg.lapack import dpotrf, dtrtri
 
-from oddrows.latent.rbf import rbf, squared_norms
+from oddrows.latent.rbf import inverse_factor, rbf, squared_norms
 
 Approximation = Literal["variational", "fitc"]
 
@@ -103,7 +102,7 @@ class SparseObjective:
         """The forward pass. It leaves ``V`` and the data, scaled by precision, in the buffers."""
         counts, outputs, identity = self._counts, self._data.shape[1], np.eye(len(inducing))
         inducing_rbf = rbf(inducing, inducing, kernel.inverse_width / 2)
-        whitener = _inverse_factor(
+        whitener = inverse_factor(
             kernel.variance * inducing_rbf + kernel.bias + kernel.white * identity
         )
         rbf(latent, inducing, kernel.inverse_width / 2, out=self._rbf)
@@ -117,7 +116,7 @@ class SparseObjective:
         np.multiply(self._data, root_precision[:, None], out=self._scaled_data)
 
         gram = features.T @ features
-        root = _inverse_factor(gram + identity)
+        root = inverse_factor(gram + identity)
         explained = root @ (features.T @ self._scaled_data)
         misfit = root_precision**2 @ self._energy - np.vdot(explained, explained)
         log_determinant = counts @ np.log(2 * np.pi * row_noise) - 2 * np.log(np.diag(root)).sum()
@@ -168,14 +167,6 @@ class SparseObjective:
         slope *= at.root_precision[:, None]
         _multiply_in_place(slope, at.whitener, transposed=False)
         return by_gram, by_gap.sum(), by_gap.sum()
-
-
-def _inverse_factor(matrix: np.ndarray) -> np.ndarray:
-    """The inverse of the lower Cholesky factor."""
-    factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True)
-    if failed:
-        raise np.linalg.LinAlgError("a covariance is not positive definite")
-    return dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
 def _multiply_in_place(rows: np.ndarray, lower: np.ndarray, *, transposed: bool) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import precision_recall_curve
 
 # Where scores say little, F1 is highest if every row is flagged, which helps nobody.
 _FLOOD = 2
@@ -73,19 +72,35 @@ def measure(
     """The performance of flagging the scores above ``cut``."""
     normal_and_outlier = np.bincount(2 * is_outlier + (scores > cut), counts, 4)
     passed, false_alarms, missed, caught = normal_and_outlier.tolist()
-    precision, recall, _ = precision_recall_curve(is_outlier, scores, sample_weight=counts)
+    _, precision, recall = precision_recall(scores, is_outlier, counts)
     return Performance(
-        caught, missed, false_alarms, passed, float(-np.diff(recall) @ precision[:-1])
+        caught, missed, false_alarms, passed, float(np.diff(recall, prepend=0) @ precision)
     )
+
+
+def precision_recall(
+    scores: np.ndarray, is_outlier: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct scores, falling, and the precision and recall of flagging down to each."""
+    order = np.argsort(-scores)
+    last = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
+    flagged, caught = counts[order].cumsum()[last], (counts * is_outlier)[order].cumsum()[last]
+    return scores[order[last]], caught / flagged, caught / (caught[-1] or 1)
 
 
 def best_cut(scores: np.ndarray, is_outlier: np.ndarray, counts: np.ndarray) -> float:
     """The cut with the highest F1 that does not flood, half way between two scores."""
-    precision, recall, cuts = precision_recall_curve(is_outlier, scores, sample_weight=counts)
+    cuts, precision, recall = precision_recall(scores, is_outlier, counts)
     f1 = precision * recall / np.maximum(precision + recall, 1e-300)
-    flags = np.cumsum(np.bincount(np.searchsorted(cuts, scores), counts, len(f1))[::-1])[::-1]
-    best = int(np.argmax(np.where(flags > _FLOOD * (counts @ is_outlier), -1, f1)))
-    return float(np.array([cuts[0] - 1, *cuts, cuts[-1] + 1])[best : best + 2].mean())
+    # Recall over precision is flags over outliers. Before the first score, nothing is flagged.
+    best = int(np.argmax(np.append(0, f1 * (recall <= _FLOOD * precision * (1 + 1e-12)))))
+    return float(np.concatenate([cuts[:1] + 1, cuts, cuts[-1:] - 1])[best : best + 2].mean())
+
+
+def luck(is_outlier: np.ndarray) -> float:
+    """About the standard error of the difference in F1 between two models on the same rows, if
+    they disagree on a quarter of the outliers."""
+    return 0.25 / float(np.sqrt(is_outlier.sum()))
 
 
 def plausible_range(hits: float, total: float) -> tuple[float, float]:

@@ -3,15 +3,29 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from oddrows.latent.arrays import blocks, require_shape
 
 # Further out, products of kernel values become subnormal numbers, which are very slow.
 _SMALLEST_EXPONENT = -100.0
+_TIE = 1e-10
 
 
 def squared_norms(points: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", points, points)
+
+
+def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The position of each point's nearest centre."""
+    # Ties go to the first, whatever the rounding, which depends on the size of the batch.
+    offsets = squared_norms(centres) / 2 + _TIE * np.arange(len(centres))
+    positions = np.empty(len(points), np.intp)
+    for rows in blocks(len(points), len(centres)):
+        closeness = points[rows] @ centres.T
+        closeness -= offsets
+        closeness.argmax(axis=1, out=positions[rows])
+    return positions
 
 
 def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -24,6 +38,14 @@ def rbf(
 ) -> np.ndarray:
     """``exp(-gamma * |point - centre|^2)`` for every point and centre."""
     return _exponential(_lift_points(points), _lift_centres(centres, gamma), out)
+
+
+def inverse_factor(matrix: np.ndarray) -> np.ndarray:
+    """The inverse of the lower Cholesky factor."""
+    factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("a covariance is not positive definite")
+    return dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
 # With the squared norms as two more coordinates, one matrix product gives the whole exponent.

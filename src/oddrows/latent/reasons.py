@@ -8,12 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from oddrows.latent.arrays import require_shape
+from oddrows.latent.codings import weekdays_and_hours
 from oddrows.latent.features import present
 from oddrows.profile.display import format_value
 from oddrows.profile.schema import UNSEEN, Column
 from oddrows.tables.wording import shortened
 
 _OUTLIER = "known outlier"
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MOST_COLUMNS = 3
 _SHARE_WORTH_NAMING = 0.3
 
@@ -105,7 +107,58 @@ class UsualCategory:
         return _share_of_outliers(self.shares[value], normal.shares[value])
 
 
-Usual = UsualNumber | UsualCategory
+@dataclass(frozen=True, eq=False)
+class UsualTime:
+    """When the rows of one class happen: their shares per weekday and per hour of the day."""
+
+    weekdays: np.ndarray
+    hours: np.ndarray
+    missing_share: float
+
+    def __post_init__(self) -> None:
+        require_shape(self.weekdays, 7)
+        require_shape(self.hours, 24)
+        _require_shares([*self.weekdays, *self.hours, self.missing_share])
+
+    @property
+    def typical(self) -> float:
+        """The commonest hour of the commonest weekday, in the first full week of 1970."""
+        return float(4 + self.weekdays.argmax() + (self.hours.argmax() + 0.5) / 24)
+
+    def compare(self, column: Column, value: float, expected: object) -> str:
+        if math.isnan(value):
+            return _share_of_normal_rows(self.missing_share)
+        even = UsualTime(np.full(7, 1 / 7), np.full(24, 1 / 24), 0.0)
+        words, share, _ = self._most_telling(value, even)
+        return f"{words}, {_share_of_normal_rows(share)}"
+
+    def against(self, value: float, outliers: "UsualTime") -> str:
+        """The hour or the weekday, whichever is more like the known outliers'."""
+        words, share, known = self._most_telling(value, outliers)
+        return f"{words}, {_share_of_normal_rows(share)}{_share_of_outliers(known, share)}"
+
+    def likeness(self, column: Column, value: float, normal: "UsualTime") -> str:
+        """As for a number that is missing."""
+        return _share_of_outliers(self.missing_share, normal.missing_share)
+
+    def _most_telling(self, value: float, other: "UsualTime") -> tuple[str, float, float]:
+        day, hour = (int(part[0]) for part in weekdays_and_hours(np.array([value])))
+        options = [(f"on a {_WEEKDAYS[day]}", self.weekdays[day], other.weekdays[day])]
+        if np.count_nonzero(self.hours) > 1:
+            span = f"between {hour}:00 and {hour + 1}:00"
+            options.append((span, self.hours[hour], other.hours[hour]))
+        return max(options, key=lambda option: (option[2] + 1e-9) / (option[1] + 1e-9))
+
+
+Usual = UsualNumber | UsualCategory | UsualTime
+
+
+def usual_times(days: np.ndarray, counts: np.ndarray) -> UsualTime:
+    missing = np.isnan(days)
+    shares = counts * ~missing / counts.sum()
+    weekdays, hours = (part.astype(int) for part in weekdays_and_hours(days))
+    by_part = np.bincount(weekdays, shares, 7), np.bincount(hours, shares, 24)
+    return UsualTime(*by_part, float(np.average(missing, weights=counts)))
 
 
 def usual_values(
@@ -159,6 +212,8 @@ def against_both(column: Column, usual: Usual, outliers: Usual, value: float) ->
         normal, known = (part.suspect_shares.get(value, 0) for part in (usual, outliers))
         if known > normal and usual.lowest <= value <= usual.highest:
             return f"{_share_of_normal_rows(normal)} and {_share(known, _OUTLIER)}"
+    if isinstance(usual, UsualTime) and isinstance(outliers, UsualTime) and not math.isnan(value):
+        return usual.against(value, outliers)
     likeness = outliers.likeness(column, value, usual)  # type: ignore[arg-type]
     return against_normal(column, usual, value, None) + likeness
 

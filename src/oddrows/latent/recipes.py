@@ -8,25 +8,25 @@ import numpy as np
 
 from oddrows.latent.arrays import sample
 from oddrows.latent.constraints import KernelShape
-from oddrows.latent.emphasis import Emphasis, fit_emphasis, no_emphasis
-from oddrows.latent.features import Features, fit_features, fit_raw_features, with_suspect_numbers
+from oddrows.latent.features import Features, fit_raw_features, with_suspect_numbers
 from oddrows.latent.fitting import Settings
 from oddrows.latent.labelled import Labelled
 from oddrows.latent.performance import Performance
-from oddrows.latent.svm import SvmSettings, fit_svm
+from oddrows.latent.svm import SvmSettings, fit_svm, landmark_order
+from oddrows.latent.weighting import Weighting, fit_weighting, no_weighting
 
 RecipeName = Literal["default", "paper"]
 
 MOST_DIMENSIONS = 64
 
-_ROWS_FOR_SCALES = 20_000
 _ROWS_PER_CLASS = 2_000
 _ROWS_PER_STRATUM = 1_000
 _MAPPED_ROWS_PER_CLASS = 500
 _PAPER_ROWS = 2_000
 # A sharper constraint would place the few outliers better than it can place new ones.
 _SMOOTH = KernelShape(landmarks=64, sharpness=0.05)
-_PILOT = SvmSettings(penalty=1.0, sharpness=0.5, balanced=True)
+_PILOT = SvmSettings(penalty=1.0, sharpness=0.5, balanced=True, landmarks=64)
+_LANDMARKS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Prepared:
     """The outcome of step 1: the rows on which the search works, as numbers."""
 
     features: Features
-    emphasis: Emphasis
+    weighting: Weighting
     labelled: Labelled
     mapped: np.ndarray
     """The entries of ``labelled`` that the GPLVM is fitted to."""
@@ -43,7 +43,7 @@ class Prepared:
 
 @dataclass(frozen=True)
 class Recipe:
-    prepare: Callable[[Labelled, np.random.Generator, int | None], Prepared]
+    prepare: Callable[[Labelled, Features, np.random.Generator], Prepared]
     gplvm: Settings
     svms: tuple[SvmSettings, ...]
     """Candidates. The first is used unless another is clearly better on all features."""
@@ -51,9 +51,9 @@ class Recipe:
     dimensions: Sequence[int]
     most_dimensions: int
     merits: Callable[[Performance], tuple[float, ...]]
-    margin: float
-    """A q wins if no merit is below the plain SVM's, and their sum is above it by this much.
-    Less of a difference is taken for noise."""
+    """A q wins if no merit is below the plain SVM's, and their sum is above it."""
+    discounts_luck: bool
+    """Whether it must be above by more than luck gives with so few outliers."""
     hurries: bool
     """Whether only the least and greatest q are tried where the columns say next to nothing."""
     rescales: bool
@@ -62,23 +62,19 @@ class Recipe:
     """How many refits ``train`` may spend on its headline figures."""
 
 
-def scales_from(labelled: Labelled, rng: np.random.Generator) -> Features:
-    """The columns' scales and levels, from a bounded sample of each class."""
-    part = labelled.sample_of_each(labelled.is_outlier, _ROWS_FOR_SCALES, rng)
-    return fit_features(part.encoded, part.rows, part.is_outlier)
-
-
-def _prepare(labelled: Labelled, rng: np.random.Generator, n_jobs: int | None) -> Prepared:
-    features, columns = scales_from(labelled, rng), labelled.encoded.values
+def _prepare(labelled: Labelled, features: Features, rng: np.random.Generator) -> Prepared:
+    columns = labelled.encoded.values
     working = labelled.sample_of_each(labelled.is_outlier, _ROWS_PER_CLASS, rng)
     features = with_suspect_numbers(features, working.encoded, working.rows, working.is_outlier)
     sampled = features(columns, working.rows)
-    emphasis = fit_emphasis(sampled, working.is_outlier, int(rng.integers(2**31)))
+    weighting = fit_weighting(sampled, working.is_outlier, rng)
     notes = []
     if len(working) < len(labelled):
         # Only rows near the boundary shape an SVM, and a first one shows which those are.
-        pilot = fit_svm(emphasis(sampled), working, _PILOT)
-        scores = features.apply(lambda part: pilot(emphasis(part)), columns, labelled.rows, n_jobs)
+        pilot = fit_svm(
+            weighting(sampled), working, _PILOT, landmark_order(working.is_outlier, rng)
+        )
+        scores = features.apply(lambda part: pilot(weighting(part)), columns, labelled.rows)
         is_hard = np.where(labelled.is_outlier, scores[:, 0], -scores[:, 0]) < 1
         strata = 2 * labelled.is_outlier + is_hard
         working = labelled.sample_of_each(strata, _ROWS_PER_STRATUM, rng)
@@ -89,10 +85,10 @@ def _prepare(labelled: Labelled, rng: np.random.Generator, n_jobs: int | None) -
     # Equal room for both classes, so that the map has dimensions to spare for the rare one.
     classes = (np.flatnonzero(working.is_outlier == label) for label in (False, True))
     mapped = np.concatenate([sample(rows, _MAPPED_ROWS_PER_CLASS, rng) for rows in classes])
-    return Prepared(features, emphasis, working, mapped, tuple(notes))
+    return Prepared(features, weighting, working, mapped, tuple(notes))
 
 
-def _prepare_as_paper(labelled: Labelled, rng: np.random.Generator, _jobs: int | None) -> Prepared:
+def _prepare_as_paper(labelled: Labelled, _scaled: Features, rng: np.random.Generator) -> Prepared:
     labelled, notes = labelled.uncollapsed(), []
     if len(labelled) > _PAPER_ROWS:
         outliers, normal = (np.flatnonzero(labelled.is_outlier == label) for label in (True, False))
@@ -106,24 +102,23 @@ def _prepare_as_paper(labelled: Labelled, rng: np.random.Generator, _jobs: int |
         labelled = labelled.take(chosen)
     features = fit_raw_features(labelled.encoded, labelled.rows)
     everything = np.arange(len(labelled))
-    return Prepared(features, no_emphasis(features.width), labelled, everything, tuple(notes))
+    return Prepared(features, no_weighting(features.width), labelled, everything, tuple(notes))
 
 
 RECIPES: dict[str, Recipe] = {
     "default": Recipe(
         prepare=_prepare,
-        gplvm=Settings(n_inducing=50, max_iter=25, back_constraint="kernel", kernel=_SMOOTH),
+        gplvm=Settings(n_inducing=32, max_iter=12, back_constraint="kernel", kernel=_SMOOTH),
         svms=(
-            SvmSettings(penalty=4.0, sharpness=0.5, outlier_weight=2.0),
-            SvmSettings(penalty=4.0, sharpness=2.0, outlier_weight=2.0),
-            SvmSettings(penalty=1.0, sharpness=0.5, balanced=True),
-            SvmSettings(penalty=1.0, sharpness=0.05, balanced=True),
+            SvmSettings(penalty=2.0, sharpness=0.5, outlier_weight=3.0, landmarks=_LANDMARKS),
+            SvmSettings(penalty=0.3, sharpness=0.1, outlier_weight=3.0, landmarks=_LANDMARKS),
+            SvmSettings(penalty=2.0, sharpness=2.0, outlier_weight=3.0, landmarks=_LANDMARKS),
         ),
         folds=5,
-        dimensions=(2, 3, 4, 6, 8, 12, 16, 24, 32, 48),
+        dimensions=(2, 4, 8, 16, 32),
         most_dimensions=16,
         merits=lambda performance: (performance.f1, performance.average_precision),
-        margin=0.01,
+        discounts_luck=True,
         hurries=True,
         rescales=True,
         held_out_folds=5,
@@ -136,7 +131,7 @@ RECIPES: dict[str, Recipe] = {
         dimensions=range(2, MOST_DIMENSIONS),
         most_dimensions=7,
         merits=lambda performance: (performance.accuracy,),
-        margin=0.0,
+        discounts_luck=False,
         hurries=False,
         rescales=False,
         held_out_folds=1,

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddrows.latent.classifier import Classifier
+from oddrows.latent.features import Features
 from oddrows.latent.fitting import fit_gplvm
 from oddrows.latent.labelled import Labelled
-from oddrows.latent.performance import Performance
+from oddrows.latent.performance import Performance, luck
 from oddrows.latent.rbf import RbfSum
 from oddrows.latent.recipes import Recipe
-from oddrows.latent.svm import SvmSettings, Validated, validate_svm
+from oddrows.latent.svm import SvmSettings, Validated, support_first, validate_svm
 
 _PRECISION_WORTH_ANOTHER_SVM = 0.02
 _ROUNDING = 1e-9
@@ -45,32 +46,34 @@ class Search:
     flat: Classifier
     """The one in two dimensions, for a picture."""
     plain: RbfSum
-    """The baseline, on the emphasised features."""
+    """The baseline, on the weighted features."""
     history: History
     notes: tuple[str, ...]
 
 
 def search(
     labelled: Labelled,
+    features: Features,
     recipe: Recipe,
     rng: np.random.Generator,
-    n_jobs: int | None,
     on_progress: Callable[[float], None],
 ) -> Search:
-    prepared = recipe.prepare(labelled, rng, n_jobs)
+    prepared = recipe.prepare(labelled, features, rng)
     labelled = prepared.labelled
-    data = prepared.emphasis(prepared.features(labelled.encoded.values, labelled.rows))
+    data = prepared.weighting(prepared.features(labelled.encoded.values, labelled.rows))
     folds = labelled.folds(recipe.folds, rng)
+    order = support_first(data, labelled, recipe.svms[0], rng)
 
     def validate(points: np.ndarray, settings: SvmSettings) -> Validated:
-        return validate_svm(points, labelled, folds, settings, n_jobs)
+        return validate_svm(points, labelled, folds, settings, order)
 
     svm, baseline = _best_plain_svm(recipe, lambda settings: validate(data, settings))
     most = min(recipe.most_dimensions, max(data.shape[1], 2))
     ladder = [*(q for q in recipe.dimensions if q < most), most]
     if recipe.hurries and baseline.performance.is_like_guessing:
-        # Every row is then a support vector, which makes each step slow as well as pointless.
         del ladder[1:-1]
+    margin = len(recipe.merits(baseline.performance)) * luck(labelled.is_outlier)
+    margin *= recipe.discounts_luck
     tried: dict[int, tuple[Classifier, Validated]] = {}
     for q in ladder:
 
@@ -83,13 +86,13 @@ def search(
         if recipe.rescales:
             metric = _metric(latent[prepared.mapped], data[prepared.mapped])
         result = validate(latent @ metric, svm)
-        stages = prepared.features, prepared.emphasis, latent_map, metric, result.decision
+        stages = prepared.features, prepared.weighting, latent_map, metric, result.decision
         tried[q] = Classifier(*stages), result
-        if won := _beats(result.performance, baseline.performance, recipe):
+        if won := _beats(result.performance, baseline.performance, recipe, margin):
             break
 
     steps = tuple(Step(q, result.performance) for q, (_, result) in tried.items())
-    chosen = q if won else _best(steps, recipe)
+    chosen = q if won else _best(steps, recipe, margin)
     history = History(baseline.performance, steps, chosen, won, int(folds.max()) + 1, svm)
     notes = (*prepared.notes, *_adjustments(history, recipe, tried[chosen][1].cut))
     return Search(tried[chosen][0], tried[ladder[0]][0], baseline.decision, history, notes)
@@ -107,12 +110,12 @@ def _best_plain_svm(
     return best, result
 
 
-def _best(steps: tuple[Step, ...], recipe: Recipe) -> int:
+def _best(steps: tuple[Step, ...], recipe: Recipe, margin: float) -> int:
     """Of those within noise of the highest merit, the q that discards least. A low one that leads
     by a row or two has mostly been lucky."""
     merits = {step.q: sum(recipe.merits(step.performance)) for step in steps}
     leader = max(merits, key=merits.__getitem__)
-    return max((q for q in merits if merits[q] > merits[leader] - recipe.margin), default=leader)
+    return max((q for q in merits if merits[q] > merits[leader] - margin), default=leader)
 
 
 def _metric(latent: np.ndarray, data: np.ndarray) -> np.ndarray:
@@ -123,11 +126,11 @@ def _metric(latent: np.ndarray, data: np.ndarray) -> np.ndarray:
     return (directions * np.sqrt(variances.clip(0)))[:, ::-1].copy()
 
 
-def _beats(result: Performance, baseline: Performance, recipe: Recipe) -> bool:
+def _beats(result: Performance, baseline: Performance, recipe: Recipe, margin: float) -> bool:
     merits = recipe.merits(result)
     gains = np.subtract(merits, recipe.merits(baseline))
     flawless = min(merits) > 1 - _ROUNDING
-    return bool(flawless or (gains.min() > -_ROUNDING and gains.sum() > recipe.margin + _ROUNDING))
+    return bool(flawless or (gains.min() > -_ROUNDING and gains.sum() > margin + _ROUNDING))
 
 
 def _adjustments(history: History, recipe: Recipe, cut: float) -> list[str]:
@@ -142,7 +145,9 @@ def _adjustments(history: History, recipe: Recipe, cut: float) -> list[str]:
             f"{history.folds} folds instead of {recipe.folds}."
         )
     if not history.won:
-        clearly, ties = (" clearly", " (the largest, in a near tie)") if recipe.margin else ("", "")
+        clearly, ties = (
+            (" clearly", " (the largest, in a near tie)") if recipe.discounts_luck else ("", "")
+        )
         notes.append(
             f"No q up to {history.steps[-1].q} beat the SVM on all features{clearly}; "
             f"the best one{ties}, q = {history.chosen}, was kept."

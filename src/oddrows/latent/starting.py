@@ -38,16 +38,19 @@ def whitened(latent: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return latent / np.where(spread > 0, spread, 1.0)
 
 
-def spread_out(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """The positions of ``count`` of the points, by k-means++ seeding."""
+def spread_out(
+    points: np.ndarray, count: int, rng: np.random.Generator, at_once: int = 1
+) -> np.ndarray:
+    """The positions of ``count`` of the points, by k-means++ seeding. Drawing several ``at_once``
+    is quicker, but may draw one twice."""
     if count >= len(points):
         return np.arange(len(points))
     norms = squared_norms(points)
     nearest = np.full(len(points), np.inf)
-    chosen = [int(rng.integers(len(points)))]
-    for draw in rng.random(count - 1):
-        distances = norms - 2 * (points @ points[chosen[-1]]) + norms[chosen[-1]]
-        np.minimum(nearest, np.maximum(distances, 0), out=nearest)
+    chosen, draws = [rng.integers(len(points), size=1)], rng.random(count - 1)
+    for start in range(0, count - 1, at_once):
+        distances = norms[chosen[-1], None] - 2 * (points[chosen[-1]] @ points.T)
+        np.minimum(nearest, np.maximum(distances.min(axis=0) + norms, 0), out=nearest)
         cumulative = nearest.cumsum()
-        chosen.append(int(np.searchsorted(cumulative, draw * cumulative[-1])))
-    return np.array(chosen)
+        chosen.append(cumulative.searchsorted(draws[start : start + at_once] * cumulative[-1]))
+    return np.concatenate(chosen)

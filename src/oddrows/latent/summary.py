@@ -19,7 +19,7 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """The two-dimensional map of one fold, whatever q was chosen, with rows that it never saw."""
+    """The two-dimensional map of the first refit, whatever its q, with the rows held out of it."""
 
     points: np.ndarray
     """Shape (rows, 2): the fold's different rows, sampled down to 1,500 of each class."""
@@ -53,6 +53,8 @@ class HeldOut:
     """The q of each refit."""
     folds: int
     """The table was cut into this many; ``len(chosen)`` of them were held out in turn."""
+    periods: tuple[str, ...]
+    """Where each part was judged by a model of earlier rows: its first time, the latest first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,8 @@ class TrainingSummary:
     outlier_values: dict[str, int]
     """The label's values and their numbers of rows, commonest first."""
     schema: Schema
+    features: int
+    """The number of those that the columns became, and that the GPLVM maps."""
     recipe: str
     held_out: HeldOut
     history: History

@@ -1,20 +1,17 @@
-"""LIBSVM's C-SVC: fitted, cross-validated, and kept as arrays."""
+"""An SVM with the RBF kernel: fitted, cross-validated, and kept as arrays."""
 
 import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC
 
-from oddrows.latent.arrays import in_threads
+from oddrows.compute.threads import map_in_threads
 from oddrows.latent.labelled import Labelled
-from oddrows.latent.performance import Performance, best_cut, measure
+from oddrows.latent.newton import Basis, solve
+from oddrows.latent.performance import Performance, best_cut, luck, measure
 from oddrows.latent.rbf import RbfSum
 
 _MOST_ITERATIONS = 200_000
-# With few outliers the best cut is mostly noise, so the SVM's own stays unless it is clearly worse.
-_F1_WORTH_A_NEW_CUT = 0.05
 
 
 @dataclass(frozen=True)
@@ -28,6 +25,8 @@ class SvmSettings:
     movable_cut: bool = True
     outlier_weight: float = 1.0
     """The most normal rows that an outlier counts for; never more than would balance them."""
+    landmarks: int | None = None
+    """The squared hinge loss on so many landmarks; None for LIBSVM's hinge loss on all points."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +39,32 @@ class Validated:
     """How far the cut was moved from the SVM's own."""
 
 
-def fit_svm(points: np.ndarray, labelled: Labelled, settings: SvmSettings) -> RbfSum:
-    """The decision function, positive for outliers."""
-    return _fit(points, labelled, settings, _gamma(points, labelled.counts, settings))
+def landmark_order(is_outlier: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The entries at random, but the classes in turn, so that any first few hold both."""
+    shuffled = rng.permutation(len(is_outlier))
+    labels = is_outlier[shuffled]
+    turns = np.where(labels, labels.cumsum(), (~labels).cumsum())
+    return shuffled[np.argsort(turns, kind="stable")]
+
+
+def support_first(
+    points: np.ndarray, labelled: Labelled, settings: SvmSettings, rng: np.random.Generator
+) -> np.ndarray:
+    """An order for landmarks: a first SVM's support vectors, then the points nearest its margin.
+    Where there are few support vectors, the SVM on these landmarks is all but the exact one."""
+    order = landmark_order(labelled.is_outlier, rng)
+    if settings.landmarks is None:
+        return order
+    values = fit_svm(points, labelled, settings, order)(points)[:, 0]
+    margins = np.where(labelled.is_outlier, values, -values)
+    return order[np.argsort(np.maximum(margins[order], 1), kind="stable")]
+
+
+def fit_svm(
+    points: np.ndarray, labelled: Labelled, settings: SvmSettings, order: np.ndarray
+) -> RbfSum:
+    """The decision function, positive for outliers. The first in ``order`` are the landmarks."""
+    return _fit(points, labelled, np.zeros(len(points), int), settings, order)[0]
 
 
 def validate_svm(
@@ -50,47 +72,80 @@ def validate_svm(
     labelled: Labelled,
     folds: np.ndarray,
     settings: SvmSettings,
-    n_jobs: int | None,
+    order: np.ndarray,
 ) -> Validated:
     """Fit to all the points and to each fold's complement. With one fold, nothing is held out."""
-    gamma = _gamma(points, labelled.counts, settings)
-
-    def without(fold: int) -> RbfSum:
-        return _fit(points[folds != fold], labelled.take(folds != fold), settings, gamma)
-
-    held_out = range(folds.max() + 1) if folds.any() else ()
-    with warnings.catch_warnings():
-        # Stopped early, the SVM is still usable, and the cross-validation shows how good it is.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        whole, *parts = in_threads(without, [-1, *held_out], n_jobs)
-    scores = np.empty(len(points))
-    for fold, decision in enumerate(parts or [whole]):
-        scores[folds == fold] = decision(points[folds == fold])[:, 0]
-
+    whole, scores = _fit(points, labelled, folds, settings, order)
     truth = labelled.is_outlier, labelled.counts
     performance = measure(scores, *truth)
     if settings.movable_cut:
         cut = best_cut(scores, *truth)
         moved = measure(scores, *truth, cut)
-        if performance.floods or moved.f1 > performance.f1 + _F1_WORTH_A_NEW_CUT:
+        # With few outliers the best cut is mostly luck, so the SVM's own stays unless it is worse.
+        if performance.floods or moved.f1 > performance.f1 + luck(labelled.is_outlier):
             return Validated(replace(whole, offset=whole.offset - cut), moved, cut)
     return Validated(whole, performance, 0.0)
+
+
+def _fit(
+    points: np.ndarray,
+    labelled: Labelled,
+    folds: np.ndarray,
+    settings: SvmSettings,
+    order: np.ndarray,
+) -> tuple[RbfSum, np.ndarray]:
+    """The SVM of all points, and each point's value under the SVM without its fold."""
+    gamma, signs = _gamma(points, labelled.counts, settings), 2.0 * labelled.is_outlier - 1
+    costs = _costs(labelled, settings)
+    held_out = [folds == fold for fold in range(folds.max() + 1)] if folds.any() else []
+    if settings.landmarks is None:
+        return _by_libsvm(points, signs, costs, gamma, held_out)
+    basis = Basis(points, points[order[: settings.landmarks]], gamma)
+    whole = solve(basis.features, signs, costs)
+    scores = whole.values.copy()
+    for is_held in held_out:
+        scores[is_held] = solve(basis.features, signs, costs * ~is_held, whole).values[is_held]
+    return basis.function(whole.weights), scores
+
+
+def _by_libsvm(
+    points: np.ndarray,
+    signs: np.ndarray,
+    costs: np.ndarray,
+    gamma: float,
+    held_out: list[np.ndarray],
+) -> tuple[RbfSum, np.ndarray]:
+    # Importing scikit-learn takes longer than the default recipe needs for a small table.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import SVC
+
+    def without(is_held: np.ndarray) -> RbfSum:
+        svm = SVC(gamma=gamma, max_iter=_MOST_ITERATIONS, random_state=0)
+        svm.fit(points[~is_held], signs[~is_held], sample_weight=costs[~is_held])
+        return RbfSum(svm.support_vectors_, gamma, svm.dual_coef_.T.copy(), svm.intercept_.copy())
+
+    with warnings.catch_warnings():
+        # Stopped early, the SVM is still usable, and the cross-validation shows how good it is.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        whole, *parts = map_in_threads(without, [np.zeros(len(points), bool), *held_out])
+    scores = whole(points)[:, 0]
+    for is_held, decision in zip(held_out, parts, strict=True):
+        scores[is_held] = decision(points[is_held])[:, 0]
+    return whole, scores
 
 
 def _gamma(points: np.ndarray, counts: np.ndarray, settings: SvmSettings) -> float:
     if settings.sharpness is None:
         return 1 / points.shape[1]
-    centred = points - np.average(points, axis=0, weights=counts)
-    variance = float(np.average(centred**2, axis=0, weights=counts).sum())
+    shares = counts / counts.sum()
+    variance = float((shares @ (points - shares @ points) ** 2).sum())
     return settings.sharpness / (variance if variance > 1e-20 else 1.0)
 
 
-def _fit(points: np.ndarray, labelled: Labelled, settings: SvmSettings, gamma: float) -> RbfSum:
+def _costs(labelled: Labelled, settings: SvmSettings) -> np.ndarray:
     weights, classes = labelled.counts, labelled.is_outlier.astype(int)
     if settings.balanced:
         weights = weights * len(weights) / (2 * np.bincount(classes, weights)[classes])
     normal, outliers = np.bincount(classes, weights)
     weights = weights * np.where(classes, np.clip(normal / outliers, 1, settings.outlier_weight), 1)
-    svm = SVC(C=settings.penalty, gamma=gamma, max_iter=_MOST_ITERATIONS, random_state=0)
-    svm.fit(points, classes, sample_weight=weights)
-    return RbfSum(svm.support_vectors_, gamma, svm.dual_coef_.T.copy(), svm.intercept_.copy())
+    return settings.penalty * weights

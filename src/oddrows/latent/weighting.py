@@ -7,22 +7,20 @@ differs in two columns of fifty would not survive the reduction.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from sklearn.ensemble import ExtraTreesClassifier
 
 from oddrows.latent.arrays import require_shape
+from oddrows.latent.trees import tree_importance
 
 _BINS = 64
 _SMOOTHING_BINS = 3.0
 _PRIOR_ROWS = 3.0
 _EVIDENCE_SCALE = 0.25
-_TREES = 40
 _MOST_FEATURES = 128
 _IMPORTANCE_KEPT = 0.995
 
 
 @dataclass(frozen=True, eq=False)
-class Emphasis:
+class Weighting:
     """Some features, then the *evidence* of some: the smoothed log odds of the label at the
     feature's value. Each is multiplied by its weight."""
 
@@ -58,27 +56,28 @@ class Emphasis:
         return outputs.T
 
 
-def no_emphasis(width: int) -> Emphasis:
+def no_weighting(width: int) -> Weighting:
     nothing = np.arange(0)
-    return Emphasis(
+    return Weighting(
         np.arange(width), np.ones(width), nothing, np.empty((0, 2)), np.empty((0, _BINS))
     )
 
 
-def fit_emphasis(features: np.ndarray, is_outlier: np.ndarray, seed: int) -> Emphasis:
+def fit_weighting(
+    features: np.ndarray, is_outlier: np.ndarray, rng: np.random.Generator
+) -> Weighting:
     """Weights come from how much a small forest of randomised trees relies on each output."""
     lowest, highest = features.min(axis=0), features.max(axis=0)
     # By range: a constant's standard deviation can round to more than zero.
     varying = np.flatnonzero(highest > lowest)
     if not len(varying):
-        return no_emphasis(features.shape[1])
+        return no_weighting(features.shape[1])
     curved = np.flatnonzero(((features > lowest) & (features < highest)).any(axis=0))
     ranges = np.column_stack([lowest, highest])[curved]
     curves = _EVIDENCE_SCALE * _log_odds(_bins(features.T[curved], ranges), is_outlier)
 
-    outputs = Emphasis(varying, np.ones(len(varying)), curved, ranges, curves)(features)
-    forest = ExtraTreesClassifier(_TREES, random_state=seed).fit(outputs, is_outlier)
-    importance = 1e-12 + np.mean([tree.feature_importances_ for tree in forest], axis=0)
+    outputs = Weighting(varying, np.ones(len(varying)), curved, ranges, curves)(features)
+    importance = 1e-12 + tree_importance(outputs, is_outlier, rng)
     # Half way, in the exponent, between each output's own scale and a variance of its importance.
     weights = importance**0.25 / np.sqrt(np.maximum(outputs.std(axis=0), 1e-3))
     order = np.argsort(-importance, kind="stable")
@@ -87,7 +86,7 @@ def fit_emphasis(features: np.ndarray, is_outlier: np.ndarray, seed: int) -> Emp
     plain, evidence = chosen[chosen < len(varying)], chosen[chosen >= len(varying)]
     curve = evidence - len(varying)
     weighted_curves = curves[curve] * weights[evidence, None]
-    return Emphasis(varying[plain], weights[plain], curved[curve], ranges[curve], weighted_curves)
+    return Weighting(varying[plain], weights[plain], curved[curve], ranges[curve], weighted_curves)
 
 
 def _bins(by_feature: np.ndarray, ranges: np.ndarray) -> np.ndarray:
@@ -97,12 +96,11 @@ def _bins(by_feature: np.ndarray, ranges: np.ndarray) -> np.ndarray:
 
 
 def _log_odds(bins: np.ndarray, is_outlier: np.ndarray) -> np.ndarray:
+    steps = np.arange(_BINS) / _SMOOTHING_BINS
+    closeness = np.exp(-0.5 * (steps - steps[:, None]) ** 2)
+
     def log_count(members: np.ndarray) -> np.ndarray:
         counts = [np.bincount(of_feature, members, _BINS) for of_feature in bins]
-        smooth = gaussian_filter1d(
-            np.reshape(counts, (-1, _BINS)), _SMOOTHING_BINS, mode="constant"
-        )
-        nearby = smooth * _SMOOTHING_BINS * np.sqrt(2 * np.pi)
-        return np.log(nearby + _PRIOR_ROWS * members.mean())
+        return np.log(np.reshape(counts, (-1, _BINS)) @ closeness + _PRIOR_ROWS * members.mean())
 
     return log_count(is_outlier) - log_count(~is_outlier)
