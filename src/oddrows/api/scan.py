@@ -1,13 +1,14 @@
 """``scan``: learn what is usual in a table, then judge its rows or new ones."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from oddrows.api.indexes import index_of
 from oddrows.api.result import ScanResult
+from oddrows.checks.changes.check import Changes
 from oddrows.checks.common.chance import DEFAULT_FALSE_ALARM
 from oddrows.checks.protocol import Check
 from oddrows.checks.registry import CHECKS
@@ -19,6 +20,7 @@ from oddrows.findings.answers.decisions import read_answers
 from oddrows.findings.judging import Judged, judge
 from oddrows.findings.outcome import Decision, Outcome
 from oddrows.profile.encoding import encode, encode_like
+from oddrows.profile.matching import aligned
 from oddrows.profile.schema import Encoded, Schema
 from oddrows.scoring.ranking import Ranking, fit_ranking
 from oddrows.tables.frames import as_table
@@ -134,9 +136,13 @@ class ScanModel:
         with chance ``false_alarm`` in each batch of the fitted size.
         """
         decided = read_decisions(accept, decisions)
-        cells = as_table(table)
-        encoded = encode_like(cells, self.schema)
+        cells, encoded = self._read(as_table(table))
         return self._scan_encoded(cells, encoded, decided, Runner(n_jobs, executor), like=table)
+
+    def _read(self, table: Table) -> tuple[Table, Encoded]:
+        """A missing column is a finding, if the model has a check that can report it."""
+        table, absent = aligned(table, self.schema, fill=Changes.name in self.checks)
+        return table, replace(encode_like(table, self.schema), absent=absent)
 
     @property
     def _unfitted(self) -> list[type[Check]]:

@@ -72,10 +72,9 @@ def _by_scan(
     model: Any, table: "Table", schema: "Schema", decisions: list[Any], wanted: ResultOptions
 ) -> None:
     from oddrows.compute.running import Runner
-    from oddrows.profile.encoding import encode_like
     from oddrows.report.wording import joined
 
-    encoded = encode_like(table, schema)
+    table, encoded = replace(model, schema=schema)._read(table)
     notes(encoded.notes)
     if unfitted := [check.looks_for for check in model._unfitted]:
         note(f"This model does not check for {joined(unfitted)}: that needs a new `scan --save`.")

@@ -1,7 +1,6 @@
 """A table's cells as typed arrays."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from oddrows.errors import InputError
 from oddrows.profile.categories import fit_categories, read_categories
 from oddrows.profile.guessing import Guess, Guesser
 from oddrows.profile.kinds import KIND_OF_TYPE, LEFT_OUT_TYPES, TYPE_NAMES
+from oddrows.profile.matching import positions_of
 from oddrows.profile.measures import read_measures
 from oddrows.profile.roles import find_roles
 from oddrows.profile.schema import Column, Encoded, Schema, Style
@@ -139,7 +139,7 @@ def _related_counters(guesses: Mapping[str, Guess]) -> dict[str, Guess]:
 
 def encode_like(table: Table, schema: Schema) -> Encoded:
     """Read new rows the way the schema's own table was read, each row on its own."""
-    positions = _match_columns(table, [column.name for column in schema.columns])
+    positions = positions_of(table, [column.name for column in schema.columns])
 
     def read(pair: tuple[Column, int]) -> tuple[np.ndarray, np.ndarray]:
         column, name = pair[0], table.columns[pair[1]]
@@ -154,22 +154,6 @@ def encode_like(table: Table, schema: Schema) -> Encoded:
     unreadable = {at: rows for at, (_, rows) in enumerate(results) if len(rows)}
     notes = new_table_notes(table, schema, positions, unreadable)
     return Encoded(schema, tuple(values for values, _ in results), unreadable, notes, len(table))
-
-
-def _match_columns(table: Table, names: Sequence[str]) -> list[int]:
-    """The position in ``table`` of each of a model's columns."""
-    exact = {name: position for position, name in enumerate(table.columns)}
-    positions = {name: exact[name] for name in names if name in exact}
-    for name in names:
-        with suppress(InputError):
-            if name not in exact and (at := table.positions([name])[0]) not in positions.values():
-                positions[name] = at
-    if absent := [name for name in names if name not in positions]:
-        raise InputError(
-            f"{table.source} lacks {listed(absent)}, which the model needs; "
-            f"it has {listed(table.columns)}"
-        )
-    return [positions[name] for name in names]
 
 
 def category_codes(table: Table, position: int) -> np.ndarray:

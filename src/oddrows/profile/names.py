@@ -23,7 +23,7 @@ NOT_AN_EVENT = _set_of(
     "dropoff updated modified"
 )
 BIRTH = _set_of("birth birthday birthdate born dob")
-PERIOD = _set_of("year yr fy quarter qtr month week period season")
+PERIOD = _set_of("year yr fy quarter qtr month week day period season")
 BATCH = _set_of("batch lot run release version build wave sprint cycle seq sequence")
 
 

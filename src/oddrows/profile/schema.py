@@ -96,6 +96,8 @@ class Encoded:
     """What typing guessed, as sentences for the user."""
     height: int = 0
     """The number of rows, for a table without a typed column."""
+    absent: tuple[str, ...] = ()
+    """The model's columns that a new table lacks, and that are read as empty."""
 
     def __len__(self) -> int:
         return len(self.values[0]) if self.values else self.height

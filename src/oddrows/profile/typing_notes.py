@@ -68,10 +68,12 @@ def new_table_notes(
     if new := [name for name in names if name not in schema.left_out]:
         notes.append(f"Not in the model, so not looked at: {listed(new)}.")
     same = [name for name in table.columns if schema.left_out.get(name) in (CONSTANT, EMPTY)]
-    if varying := [name for name in same if table.column(name).n_unique() > 1]:
-        notes.append(
-            f"Varying here, but not looked at, since constant when fitted: {listed(varying)}."
-        )
+    if varying := [
+        name
+        for name in same
+        if name not in schema.roles.moving and table.column(name).n_unique() > 1
+    ]:
+        notes.append(f"Varying here, but constant when fitted: {listed(varying)}.")
     if changed := [at for at, rows in unreadable.items() if len(rows) > max(1, len(table) / 3)]:
         notes.append(
             "Not written as in the model's own table, so largely unreadable: "

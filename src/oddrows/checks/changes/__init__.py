@@ -1,0 +1,1 @@
+"""How a batch of new rows differs, as a whole, from the fitted table."""

@@ -1,0 +1,130 @@
+"""Times, counters and periods move on in new rows, but not by leaps."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from oddrows.checks.changes.difference import CERTAIN
+from oddrows.checks.common.wording import quoted
+from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
+from oddrows.profile.display import format_apart
+from oddrows.profile.schema import Column
+from oddrows.tables.cells import distinct
+
+_SAMPLE_ROWS = 20_000
+_YEAR = 365.25
+_MODEL_LIFE = 20
+"""No batch comes later than this many times the way that one row may be ahead of its batch. For
+times that is at least twenty years, so that a model never fails for its age alone."""
+
+
+@dataclass(frozen=True)
+class Horizon:
+    latest: float
+    """The 99th percentile, since the fitted table may have its own far dates."""
+    reach: float
+    """How far a row may be ahead of that, and of the others in its batch."""
+    last: float
+    """The very largest, which is ordinary if it recurs: 9999-12-31 may stand for "open"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Future(Check):
+    """Values of moving columns that are far ahead of both the fitted rows and their own batch."""
+
+    name: ClassVar[str] = "future"
+    looks_for: ClassVar[str] = "values far in the future"
+    families: ClassVar[int] = 0
+    whole_batch: ClassVar[bool] = True
+
+    horizons: dict[str, Horizon]
+
+    @classmethod
+    def fit(cls, rows: Profiled) -> Self:
+        horizons = {}
+        for name in rows.encoded.schema.roles.moving:
+            column, values = _positions(rows, name, rows.encoded.sample(_SAMPLE_ROWS))
+            values = np.sort(values[~np.isnan(values)])
+            if not len(values):
+                continue
+            first, latest = values[len(values) // 100], values[-1 - len(values) // 100]
+            step = np.diff(values[(values >= first) & (values <= latest)]).max(initial=0)
+            if column.kind == "date":
+                reach = max(_YEAR, (latest - first) / 4, 3 * step)
+            elif 1800 <= first <= latest <= 2100:
+                reach = max(5, 3 * step)
+            elif 180_001 <= first <= latest <= 210_053:  # 202412 is followed by 202501.
+                reach = 500
+            else:
+                # The weeks of a year, which is the longest cycle that a column may have begun.
+                reach = max(3 * (latest - first), 53 if latest <= 53 else latest / 10)
+            horizons[name] = Horizon(float(latest), float(reach), float(values[-1]))
+        return cls(horizons)
+
+    @property
+    def checked(self) -> tuple[str, ...]:
+        return ()
+
+    def detect(self, rows: Profiled) -> list[Suspects]:
+        if rows.fitted:
+            return []
+        found = []
+        for name, horizon in self.horizons.items():
+            if name in rows.encoded.schema.ignored:
+                continue
+            column, values = _positions(rows, name)
+            if not (values > horizon.latest + horizon.reach).any():
+                continue
+            low, middle, high = np.nanquantile(values, [0.25, 0.5, 0.75], method="lower")
+            last_batch = horizon.latest + _MODEL_LIFE * horizon.reach
+            is_time = column.kind == "date" or 1800 <= horizon.latest <= 2100
+            if is_time and middle > last_batch and middle != horizon.last:
+                far, probability, others = np.empty(0, np.int64), 0.0, middle
+            else:
+                spread = min(high - low, 2 * (middle - low)) if high > last_batch else high - low
+                limit = max(horizon.latest, middle) + max(horizon.reach, 4 * spread)
+                far = np.flatnonzero((values > limit) & (values != horizon.last))
+                if not len(far):
+                    continue
+                # Due dates and new series of codes do leap, but hardly by decades.
+                is_wild = values[far] > limit + 9 * horizon.reach
+                probability, others = np.where(is_wild & is_time, 0.9, 0.3), middle  # type: ignore[assignment]
+            detail = (column, others)
+            found.append(
+                Suspects(
+                    "far future",
+                    (name,),
+                    name,
+                    far,
+                    CERTAIN,
+                    probability,
+                    covering=True,
+                    detail=detail,
+                )
+            )
+        return found
+
+    def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
+        column, middle = suspects.detail
+        latest, others = format_apart(column, [self.horizons[column.name].latest, middle])
+        sentence = (
+            f"{quoted(column.name)} moves on, but 99% of the fitted rows are at {latest} or "
+            f"before, and the median here is {others}."
+        )
+        return Reason((sentence,), 0, title=f"{quoted(column.name)} is far in the future")
+
+
+def _positions(
+    rows: Profiled, name: str, sample: np.ndarray | None = None
+) -> tuple[Column, np.ndarray]:
+    """Where each row stands in time. For a label, that is its year or else its last number."""
+    for column, values in zip(rows.encoded.schema.columns, rows.encoded.values, strict=True):
+        if column.name == name and column.kind != "category":
+            return column, values if sample is None else values[sample]
+    found = rows.texts(name) if sample is None else distinct(rows.table.column(name).gather(sample))
+    year = found.texts.str.extract(r"(?:^|[^0-9])((?:19|2[0-9])[0-9]{2})(?:$|[^0-9])")
+    number = found.texts.str.extract(r"^[^0-9]*([0-9]+)$")
+    values = year.fill_null(number).cast(pl.Float64).to_numpy()
+    return Column(name, "number"), values[found.of_row]
