@@ -1,0 +1,76 @@
+"""Healthy and broken batches of real tables at the gate, beside Evidently's default drift test.
+
+Set ODDROWS_EVIDENTLY_PYTHON to an interpreter that has Evidently, if this one does not.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+import oddrows
+from benchmarks._batches import FAULTS, HELD_OUT, TUNING, Broken, broken, split
+from benchmarks.common import print_table
+
+HEALTHY = "healthy"
+_COUNTED = ("fails", "about the file", "Evidently, data set", "Evidently, any column")
+
+
+def measure(path: str, time: str | None) -> pl.DataFrame:
+    fitted, healthy = split(path, time)
+    model = oddrows.scan(fitted).model
+    batches = [*(Broken(HEALTHY, (), cells) for cells in healthy), *broken(healthy, model.schema)]
+    peer = evidently(fitted, [batch.cells for batch in batches], time)
+    rows = []
+    for batch, drift in zip(batches, peer, strict=True):
+        findings = model.scan(batch.cells).findings
+        whole = findings.filter(pl.col("rows").list.len() == 0)
+        fails = len(whole) > 0 or bool((findings["probability"] >= 0.5).any())
+        # A broken batch counts only if the finding is about what was broken.
+        is_named = any(
+            batch.fault == HEALTHY or set(columns) & set(batch.columns) or kind == "doubled"
+            for kind, columns in whole.select("kind", "columns").rows()
+        )
+        rows.append((Path(path).name.split(".")[0], batch.fault, fails, is_named, *drift))
+    return pl.DataFrame(rows, ["table", "fault", *_COUNTED], orient="row")
+
+
+def evidently(
+    fitted: pl.DataFrame, batches: list[pl.DataFrame], time: str | None
+) -> list[tuple[bool | None, ...]]:
+    python = os.environ.get("ODDROWS_EVIDENTLY_PYTHON", sys.executable)
+    quiet = os.environ | {"DO_NOT_TRACK": "1"}
+    if subprocess.run(
+        [python, "-c", "import evidently"], capture_output=True, env=quiet
+    ).returncode:
+        return [(None, None)] * len(batches)
+    with TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{at}.csv") for at in range(len(batches) + 1)]
+        for frame, path in zip([fitted, *batches], paths, strict=True):
+            frame.write_csv(path)
+        command = [python, Path(__file__).with_name("_evidently_peer.py"), time or "", *paths]
+        output = subprocess.run(command, capture_output=True, text=True, check=True, env=quiet)
+    return [tuple(word == "1" for word in line.split()) for line in output.stdout.splitlines()]
+
+
+def line(title: str, batches: pl.DataFrame) -> list[object]:
+    counts = ["" if batches[name].has_nulls() else batches[name].sum() for name in _COUNTED]
+    return [title, len(batches), *counts]
+
+
+def main() -> None:
+    results = pl.concat(measure(*each) for each in (TUNING | HELD_OUT).items())
+    is_healthy = pl.col("fault") == HEALTHY
+    is_tuning = pl.col("table").is_in([Path(path).name.split(".")[0] for path in TUNING])
+    for title, which, key, names in (
+        ("Healthy batches", is_healthy, "table", results["table"].unique(maintain_order=True)),
+        ("Broken batches", ~is_healthy, "fault", FAULTS),
+    ):
+        some = results.filter(which)
+        parts = {name: pl.col(key) == name for name in names}
+        parts |= {"tuning tables": is_tuning, "held-out tables": ~is_tuning, "all": pl.lit(True)}
+        lines = (line(name, some.filter(part)) for name, part in parts.items())
+        print_table(title, [key, "batches", *_COUNTED], lines)
