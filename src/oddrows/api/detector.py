@@ -1,9 +1,10 @@
-"""``scan`` as a scikit-learn outlier detector."""
+"""A scan's model, or exact LOF in subspaces, as a scikit-learn outlier detector."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import asdict, dataclass
+from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,10 +13,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from oddrows.api.estimating import has_names, note_columns, table_to_fit, table_to_judge
+from oddrows.api.fitted_rows import FittedRows, Request
 from oddrows.api.result import ScanResult
 from oddrows.api.scan import ScanModel, check_false_alarm, scan_encoded
+from oddrows.api.search import Sizes, check_options, encode_for_metric, kept_sizes
 from oddrows.checks.common.chance import DEFAULT_FALSE_ALARM, least_strength
 from oddrows.compute.running import Runner
+from oddrows.compute.threads import within_n_jobs
 from oddrows.errors import InputError
 from oddrows.findings.claims import claims_of
 from oddrows.findings.judging import as_surprise
@@ -26,7 +30,7 @@ from oddrows.tables.table import Table
 
 @dataclass(frozen=True, eq=False)
 class StoredDetector:
-    model: ScanModel
+    model: ScanModel | FittedRows
     contamination: float | None
     offset: float
     columns: tuple[str, ...]
@@ -36,17 +40,23 @@ class StoredDetector:
 
 
 class SubspaceLOF(OutlierMixin, BaseEstimator):
-    """What ``scan`` learns, as an outlier detector for the fitted rows and for new ones.
+    """An outlier detector for the fitted rows and for new ones, on mixed tables as they are.
 
-    It takes mixed tables as they are: numbers, dates, categories and missing cells.
+    With ``sizes`` or ``n_dropped``, a row's statistic is its highest exact local outlier factor
+    over those subspaces. With neither, the detector is what ``scan`` learns.
 
     Parameters
     ----------
     contamination : "auto" or float in (0, 0.5]
-        "auto" flags what ``scan`` flags, and the statistic is ``surprise``. A number flags that
-        share of the fitted rows, or fewer if rows tie: those with findings, then by ``score``.
+        "auto" cuts a factor at ``threshold``; without subspaces it flags what ``scan`` flags, by
+        ``surprise``. A number flags that share of the fitted rows, or fewer if rows tie; but if
+        the lowest scores all tie, it flags them all. A scan puts findings first, then ``score``.
+    sizes, n_dropped : int or iterable of int
+        The subspaces: how many columns are kept, or how many are left out.
+    k, threshold, metric, density
+        As for ``local_outliers``, and used only with subspaces.
     false_alarm : float
-        The chance of any finding in a table with nothing odd.
+        Without subspaces, the chance of any finding in a table with nothing odd.
     ignore, types, id_column
         Columns to leave out and kinds to override, as for ``scan``.
     n_jobs : int or None
@@ -54,7 +64,10 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
 
     Attributes
     ----------
+    negative_outlier_factor_ : ndarray
+        With subspaces: minus each fitted row's highest factor.
     model_ : ScanModel
+        Without subspaces.
     offset_ : float
         ``score_samples`` below this are outliers.
 
@@ -62,6 +75,8 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
     --------
     >>> rows = np.random.default_rng(0).normal(size=(500, 3))
     >>> SubspaceLOF().fit(rows).predict([[0, 1, 0], [0, 50, 0]])
+    array([ 1, -1])
+    >>> SubspaceLOF(sizes=[2, 3], metric="mixed").fit(rows).predict([[0, 1, 0], [0, 50, 0]])
     array([ 1, -1])
     """
 
@@ -71,6 +86,12 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
         self,
         contamination: Literal["auto"] | float = "auto",
         *,
+        sizes: Sizes = None,
+        n_dropped: Sizes = None,
+        k: int = 20,
+        threshold: float = 2.0,
+        metric: str = "hamming",
+        density: str = "reachability",
         false_alarm: float = DEFAULT_FALSE_ALARM,
         ignore: Iterable[str | int] = (),
         types: Mapping[Any, str] | None = None,
@@ -78,6 +99,12 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.contamination = contamination
+        self.sizes = sizes
+        self.n_dropped = n_dropped
+        self.k = k
+        self.threshold = threshold
+        self.metric = metric
+        self.density = density
         self.false_alarm = false_alarm
         self.ignore = ignore
         self.types = types
@@ -101,49 +128,87 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
         """``score_samples`` less ``offset_``: negative for outliers."""
         return self.score_samples(X) - self.offset_
 
+    @within_n_jobs
     def score_samples(self, X: Any) -> np.ndarray:
         """The negated statistic that ``predict`` cuts: lower is odder."""
-        table = self._table(X)
+        table, runner = self._table(X), Runner(self.n_jobs)
+        if isinstance(model := self._model.model, FittedRows):
+            return -model.factors_of(table, runner)
         if self._model.contamination is not None:
-            return -_ranked(self.model_.scan(table, n_jobs=self.n_jobs))
-        encoded = encode_like(table, self.model_.schema)
-        judged = self.model_._judge(table, encoded, Runner(self.n_jobs))
+            return -_ranked(model.scan(table, n_jobs=self.n_jobs))
+        judged = model._judge(table, encode_like(table, model.schema), runner)
         return -surprise_of(judged, claims_of(judged))
 
+    @within_n_jobs
     def scan(self, X: Any) -> ScanResult:
-        """The findings for these rows, with their reasons."""
+        """The findings for these rows, with their reasons. Only without subspaces."""
         table = self._table(X)
-        encoded = encode_like(table, self.model_.schema)
-        return self.model_._scan_encoded(table, encoded, [], Runner(self.n_jobs), like=X)
+        if isinstance(model := self._model.model, FittedRows):
+            raise InputError(
+                "with sizes or n_dropped there are factors, but no findings; "
+                "strongest_subspaces names the columns of each row's highest factor"
+            )
+        encoded = encode_like(table, model.schema)
+        return model._scan_encoded(table, encoded, [], Runner(self.n_jobs), like=X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
+    @within_n_jobs
     def _fit(self, data: Any) -> np.ndarray:
         share, table = _checked_share(self.contamination), table_to_fit(self, data)
+        model: ScanModel | FittedRows
+        if self.sizes is None and self.n_dropped is None:
+            model, statistics, least = self._fit_scan(table, share)
+        else:
+            model = self._fit_rows(table)
+            statistics, least = model.factors, model.request.threshold
+        offset = _just_above(-least) if share is None else _offset_for(share, -statistics)
+        columns, types = tuple(table.columns), checked_types(table, self.types)
+        self._adopt(StoredDetector(model, share, offset, columns, has_names(data), types))
+        return -statistics
+
+    def _fit_scan(self, table: Table, share: float | None) -> tuple[ScanModel, np.ndarray, float]:
+        """The model, each row's statistic, and the least that a finding has."""
         check_false_alarm(self.false_alarm)
         encoded = encode(table, ignore=self.ignore, types=self.types, id_column=self.id_column)
         runner = Runner(self.n_jobs)
         result = scan_encoded(table, encoded, self.false_alarm, [], runner, whole_batch=False)
-        if share is None:
-            scores = -result.surprise
-            # A row exactly at the cut is flagged, and scikit-learn's outliers lie strictly below.
-            offset = math.nextafter(-float(as_surprise(least_strength(self.false_alarm))), 0)
-        else:
-            scores = -_ranked(result)
-            offset = float(np.quantile(scores, share))
-        columns, types = tuple(table.columns), checked_types(table, self.types)
-        self._adopt(StoredDetector(result.model, share, offset, columns, has_names(data), types))
-        return scores
+        statistics = result.surprise if share is None else _ranked(result)
+        return result.model, statistics, float(as_surprise(least_strength(self.false_alarm)))
+
+    def _fit_rows(self, table: Table) -> FittedRows:
+        k, rows = self.k, len(table)
+        if isinstance(k, Integral) and k >= rows > 1:
+            warnings.warn(
+                f"k is {k:,}, but there are {rows:,} rows: using {rows - 1:,}", stacklevel=5
+            )
+            k = rows - 1
+        check_options(rows, k, self.threshold, self.density, self.metric)
+        encoded = encode_for_metric(table, self.metric, self.ignore, self.types, self.id_column)
+        subspaces, columns = (_plain(self.sizes), _plain(self.n_dropped)), len(encoded.values)
+        try:
+            kept_sizes(*subspaces, columns)
+        except InputError as error:  # In the words that scikit-learn's tools look for.
+            raise InputError(f"{error} (n_features = {columns})") from None
+        request = Request(*subspaces, int(self.k), float(self.threshold), self.metric, self.density)
+        factors = request.highest_factors(encoded.values, rows, Runner(self.n_jobs))
+        return FittedRows(request, encoded.schema, encoded.values, factors)
 
     def _table(self, data: Any) -> Table:
         check_is_fitted(self)
         return table_to_judge(self, data, self._model.columns, self._model.is_named)
 
     def _adopt(self, stored: StoredDetector) -> Self:
-        self._model, self.model_, self.offset_ = stored, stored.model, stored.offset
+        self._model, self.offset_ = stored, stored.offset
+        for name in ("model_", "negative_outlier_factor_"):  # From a fit of the other kind.
+            vars(self).pop(name, None)
+        if isinstance(stored.model, FittedRows):
+            self.negative_outlier_factor_ = -stored.model.factors
+        else:
+            self.model_ = stored.model
         note_columns(self, stored.columns, stored.is_named)
         return self
 
@@ -153,13 +218,21 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
 
     @classmethod
     def _restore(cls, stored: StoredDetector) -> Self:
-        schema = stored.model.schema
+        model, schema = stored.model, stored.model.schema
+        own: dict[str, Any] = (
+            asdict(model.request)
+            if isinstance(model, FittedRows)
+            else {"false_alarm": model.false_alarm}
+        )
         return cls(
             stored.contamination or "auto",
-            false_alarm=stored.model.false_alarm,
             ignore=schema.ignored,
             types=stored.types or None,
             id_column=schema.id_column,
+            **{
+                name: list(value) if isinstance(value, tuple) else value
+                for name, value in own.items()
+            },
         )._adopt(stored)
 
 
@@ -169,6 +242,29 @@ def _checked_share(contamination: object) -> float | None:
     if isinstance(contamination, Real) and 0 < float(contamination) <= 0.5:
         return float(contamination)
     raise InputError(f"contamination must be 'auto' or above 0 up to 0.5, not {contamination!r}")
+
+
+def _plain(sizes: Sizes) -> Any:
+    """A copy that a model can keep, whatever kind of iterable was given."""
+    return tuple(sizes) if isinstance(sizes, Iterable) and not isinstance(sizes, str) else sizes
+
+
+def _just_above(score: float) -> float:
+    """A row exactly at the cut is flagged, and scikit-learn's outliers lie strictly below."""
+    return math.nextafter(score, math.inf)
+
+
+def _offset_for(share: float, scores: np.ndarray) -> float:
+    offset = float(np.quantile(scores, share))
+    if offset > scores.min():
+        return offset
+    if (tied := np.count_nonzero(scores == offset)) <= len(scores) / 2:
+        return _just_above(offset)
+    warnings.warn(
+        f"no row is flagged: {tied:,} of the {len(scores):,} rows tie for the lowest score",
+        stacklevel=5,
+    )
+    return offset
 
 
 def _ranked(result: ScanResult) -> np.ndarray:

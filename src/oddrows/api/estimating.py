@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from oddrows.compute.paths import INPUTS_OF_MODELS
+from oddrows.errors import InputError
 from oddrows.tables.frames import as_table
 from oddrows.tables.table import Table
 
@@ -31,7 +32,13 @@ def table_to_judge(
 ) -> Table:
     """New rows. Their columns match the fitted ``columns`` by position where either lacks names."""
     table = _table(estimator, data, reset=False)
-    if (has_names(data) and is_named) or len(table.columns) != len(columns):
+    by_name = has_names(data) and is_named
+    if len(table.columns) != len(columns) and (not by_name or _are_positions(columns)):
+        raise InputError(
+            f"{type(estimator).__name__} was fitted on {len(columns)} columns without names, "
+            f"so it matches them by position; {table.source} has {len(table.columns)}"
+        )
+    if by_name:
         return table
     cells = pl.DataFrame(dict(zip(columns, table.cells, strict=True)))
     renamed = dict(zip(table.columns, columns, strict=True))
@@ -44,6 +51,11 @@ def note_columns(estimator: BaseEstimator, columns: tuple[str, ...], is_named: b
     estimator.n_features_in_ = len(columns)
     if is_named:
         estimator.feature_names_in_ = np.array(columns, dtype=object)
+
+
+def _are_positions(names: tuple[str, ...]) -> bool:
+    """Whether these are what pandas or polars calls the columns of an array."""
+    return all(name.removeprefix("column_") == str(at) for at, name in enumerate(names))
 
 
 def _table(estimator: BaseEstimator, data: Any, reset: bool) -> Table:

@@ -1,6 +1,6 @@
 """A checked request for exact factors, and its results as frames."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from numbers import Integral, Real
@@ -12,8 +12,9 @@ import polars as pl
 
 from oddrows.compute.running import Runner
 from oddrows.errors import InputError
-from oddrows.profile.encoding import category_codes, checked_types, encode
-from oddrows.profile.schema import Encoded
+from oddrows.profile.categories import fit_categories
+from oddrows.profile.encoding import checked_types, encode
+from oddrows.profile.schema import Column, Encoded, Schema
 from oddrows.subspaces.density import DENSITIES
 from oddrows.subspaces.lattice import make_lattice
 from oddrows.subspaces.limits import MOST_LINES, check_listing_fits, check_work
@@ -21,6 +22,7 @@ from oddrows.subspaces.planner import Method
 from oddrows.subspaces.points import make_space
 from oddrows.subspaces.requests import find_outliers, find_strongest
 from oddrows.subspaces.units import Job
+from oddrows.tables.cells import distinct
 from oddrows.tables.table import Table
 from oddrows.tables.writing import XLSX_ROWS
 
@@ -94,31 +96,55 @@ def prepare_search(
     metric: str = "hamming",
     types: Mapping[Any, str] | None = None,
 ) -> Search:
-    _check_options(len(table), k, threshold, density, metric)
-    ignored = set(table.positions(ignore))
-    positions = [position for position in range(len(table.columns)) if position not in ignored]
-    if not positions:
+    check_options(len(table), k, threshold, density, metric)
+    encoded = encode_for_metric(table, metric, ignore, types)
+    names = [column.name for column in encoded.schema.columns]
+    job = make_job(encoded.values, kept_sizes(sizes, n_dropped, len(names)), k, density, threshold)
+    return Search(job, names, encoded if metric == "mixed" else None)
+
+
+def make_job(
+    columns: Sequence[np.ndarray],
+    sizes: tuple[int, ...],
+    k: int,
+    density: str,
+    threshold: float,
+    n_fitted: int | None = None,
+) -> Job:
+    space, method = make_space(columns, n_fitted), Method(int(k), DENSITIES.index(density))
+    return Job(space, method, make_lattice(space, sizes), float(threshold))
+
+
+def encode_for_metric(
+    table: Table,
+    metric: str,
+    ignore: Columns,
+    types: Mapping[Any, str] | None,
+    id_column: str | int | None = None,
+) -> Encoded:
+    """Every column that is not ignored, even one that a scan would leave out."""
+    names, ignored = table.columns, table.positions(ignore)
+    left_out, id_name = {names[position]: "ignored" for position in ignored}, None
+    if id_column is not None:
+        left_out[id_name := names[table.positions([id_column])[0]]] = "the id"
+    if not (kept := [name for name in names if name not in left_out]):
         raise InputError(f"{table.source} has no column left to analyse")
-    encoded, types = None, checked_types(table, types)
+    types = checked_types(table, types)
     if metric == "mixed":
-        encoded = encode(table, ignore=ignored, types=_stored_numbers(table) | types, keep_all=True)
-        names, columns = [column.name for column in encoded.schema.columns], list(encoded.values)
-    elif any(kind != "category" for kind in types.values()):
+        types = stored_numbers(table) | types
+        return encode(table, ignore=ignored, types=types, id_column=id_column, keep_all=True)
+    if any(kind != "category" for kind in types.values()):
         raise InputError(
             "under the metric 'hamming' every column is a category; types need 'mixed'"
         )
-    else:
-        names = [table.columns[position] for position in positions]
-        columns = [category_codes(table, position) for position in positions]
-    kept_sizes = _kept_sizes(sizes, n_dropped, len(names))
-    space = make_space(columns)
-    method = Method(int(k), DENSITIES.index(density))
-    return Search(
-        Job(space, method, make_lattice(space, kept_sizes), float(threshold)), names, encoded
+    labels, codes = zip(
+        *(fit_categories(distinct(table.column(name))) for name in kept), strict=True
     )
+    columns = (Column(name, "category", own) for name, own in zip(kept, labels, strict=True))
+    return Encoded(Schema(tuple(columns), left_out, id_name), codes)
 
 
-def _stored_numbers(table: Table) -> dict[str, str]:
+def stored_numbers(table: Table) -> dict[str, str]:
     """A guess could take 1 to 5 for codes and 0.1 to 0.5 for numbers: the unit would matter."""
     return {
         name: "number"
@@ -127,7 +153,7 @@ def _stored_numbers(table: Table) -> dict[str, str]:
     }
 
 
-def _check_options(rows: int, k: int, threshold: float, density: str, metric: str) -> None:
+def check_options(rows: int, k: int, threshold: float, density: str, metric: str) -> None:
     if not isinstance(k, Integral) or k < 1:
         raise InputError(f"k must be a whole number, 1 or more; got {k!r}")
     if k >= rows:
@@ -139,7 +165,7 @@ def _check_options(rows: int, k: int, threshold: float, density: str, metric: st
             raise InputError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
 
 
-def _kept_sizes(sizes: Sizes, n_dropped: Sizes, columns: int) -> tuple[int, ...]:
+def kept_sizes(sizes: Sizes, n_dropped: Sizes, columns: int) -> tuple[int, ...]:
     if sizes is not None and n_dropped is not None:
         raise InputError("give sizes or n_dropped, not both")
     name, given, allowed = "sizes", sizes, range(1, columns + 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.compute.compiling import kernel
+from oddrows.compute.compiling import inner_kernel, kernel
 from oddrows.subspaces.distances import block_distances, copy_point, kth_distance, real_lanes
 from oddrows.subspaces.points import Points, by_block, in_lanes
 from oddrows.subspaces.vectors import (
@@ -19,9 +19,11 @@ from oddrows.subspaces.vectors import (
     lowest_bit,
     padded,
     put,
+    where,
 )
 
 _ENTRIES_PER_CHUNK = 2**17
+_MOST_BOUND = 255
 
 
 class Candidates(NamedTuple):
@@ -34,64 +36,94 @@ class Candidates(NamedTuple):
     """In the whole space; no subspace has a larger one."""
 
 
+class _Space(NamedTuple):
+    """The axes that every subspace keeps, and the free ones, each of shape (blocks, axes, 32)."""
+
+    kept: np.ndarray
+    kept_numbers: int
+    free: np.ndarray
+    free_numbers: int
+    weights: np.ndarray
+    """Of shape (blocks, 32), capped at k + 1."""
+    count: int
+    mismatch: int
+    most_dropped: int
+    present: np.ndarray
+    """Of shape (blocks / 32, axes, 32): a bit for each code, modulo 8, that occurs in the block."""
+
+
+class _Room(NamedTuple):
+    """For one query: its point, every block's bound, and the blocks measured so far."""
+
+    own: np.ndarray
+    bounds: np.ndarray
+    blocks: np.ndarray
+    distances: np.ndarray
+    least_distances: np.ndarray
+    weights: np.ndarray
+
+
+def has_block_bounds(subspaces: np.ndarray) -> bool:
+    """Bounds on blocks of categories help where few axes are dropped; a byte must hold them."""
+    return 4 * _most_dropped(subspaces) < subspaces.shape[1] < _MOST_BOUND
+
+
+def _most_dropped(subspaces: np.ndarray) -> int:
+    return subspaces.shape[1] - int(subspaces.sum(axis=1).min())
+
+
 class CandidateSearch:
     """Finds candidates for the subspaces that are the rows of the boolean matrix ``subspaces``."""
 
     def __init__(self, points: Points, subspaces: np.ndarray, k: int) -> None:
-        self.lane_type = points.lane_type(k)
-        self._points, self._wanted = points, k + 1
-        self.coordinates = points.coordinates(self.lane_type)
+        self.lane_type = kind = points.lane_type(k)
+        self._wanted, count = k + 1, points.n_fitted
+        self.coordinates = points.coordinates(kind)
+        self.capped_weights: np.ndarray = np.zeros(padded(count), kind)
+        self.capped_weights[:count] = np.minimum(points.weights[:count], k + 1)
         always = subspaces.all(axis=0)
-        self._kept, self._free = (
-            (
-                by_block(in_lanes(self.coordinates[axes], self.lane_type)),
-                np.count_nonzero(points.numeric[axes]),
-            )
-            for axes in (always, ~always)
+        kept, free = (in_lanes(self.coordinates[axes], kind) for axes in (always, ~always))
+        is_bounded = not points.numbers and has_block_bounds(subspaces)
+        codes = np.vstack([kept, free]) if is_bounded else kept[:0]
+        present = np.bitwise_or.reduce(1 << (codes & 7).astype(np.uint8), axis=2)
+        self._space = _Space(
+            by_block(kept),
+            np.count_nonzero(points.numeric[always]),
+            by_block(free),
+            np.count_nonzero(points.numeric[~always]),
+            self.capped_weights.reshape(-1, LANES),
+            count,
+            points.mismatch,
+            _most_dropped(subspaces),
+            by_block(in_lanes(present, np.uint8)),
         )
-        self._most_dropped = subspaces.shape[1] - int(subspaces.sum(axis=1).min())
-        self.capped_weights: np.ndarray = np.zeros(padded(points.n_fitted), self.lane_type)
-        self.capped_weights[: points.n_fitted] = np.minimum(points.fitted.weights, k + 1)
 
     def find(self, queries: np.ndarray) -> Iterator[Candidates]:
         """In chunks, since every point may be a candidate of every other."""
-        weights, count = self.capped_weights.reshape(-1, LANES), self._points.n_fitted
-        room = np.empty(min(_ENTRIES_PER_CHUNK, len(queries) * count) + count, np.int32)
+        space = self._space
+        others = np.empty(
+            min(_ENTRIES_PER_CHUNK, len(queries) * space.count) + space.count, np.int32
+        )
+        room = _Room(
+            np.empty(len(self.coordinates), self.lane_type),
+            aligned((len(space.present), LANES), np.uint8),
+            np.empty(len(space.weights), np.int64),
+            *aligned((3, *space.weights.shape), self.lane_type),
+        )
         while len(queries):
             starts, radii = np.empty(len(queries) + 1, np.int64), np.empty(len(queries), np.int64)
-            done = _find_candidates(
-                *self._kept,
-                *self._free,
-                weights,
-                count,
-                self._points.mismatch,
-                self._most_dropped,
-                self._wanted,
-                np.empty(len(self._points.spans), self.lane_type),
-                *aligned((2, *weights.shape), self.lane_type),
-                queries,
-                starts,
-                room,
-                radii,
+            done = _find_candidates(space, room, self._wanted, queries, starts, others, radii)
+            yield Candidates(
+                queries[:done], starts[: done + 1], others[: starts[done]].copy(), radii
             )
-            yield Candidates(queries[:done], starts[: done + 1], room[: starts[done]].copy(), radii)
             queries = queries[done:]
 
 
 @kernel
 def _find_candidates(
-    kept_values: np.ndarray,
-    kept_numbers: int,
-    free_values: np.ndarray,
-    free_numbers: int,
-    weights: np.ndarray,
-    count: int,
-    mismatch: int,
-    most_dropped: int,
+    space: _Space,
+    room: _Room,
     wanted: int,
-    own: np.ndarray,
-    distances: np.ndarray,
-    least_distances: np.ndarray,
     queries: np.ndarray,
     starts: np.ndarray,
     others: np.ndarray,
@@ -99,33 +131,84 @@ def _find_candidates(
 ) -> int:
     """A candidate's least distance in any subspace is within the k-distance of the whole space.
 
-    The axes that are always kept bound it from below. So does the whole distance less the most
-    that dropping can take off, which for categories is the paper's Lemma 6. Returns how many
-    queries there was room for.
+    Blocks are measured in the order of their bounds, until the next is past the k-distance so far.
+    Returns how many queries there was room for.
     """
-    vectors = len(weights)
-    own_kept, own_free = own[: kept_values.shape[1]], own[kept_values.shape[1] :]
     found = radius = starts[0] = 0
     for index in range(len(queries)):
-        if found + count > len(others):
+        if found + space.count > len(others):
             return index
-        copy_point(kept_values, queries[index], own_kept)
-        copy_point(free_values, queries[index], own_free)
-        farthest = like(weights, 0)
-        for vector in range(vectors):
-            kept, _ = block_distances(kept_values, vector, own_kept, kept_numbers, mismatch)
-            free, largest = block_distances(free_values, vector, own_free, free_numbers, mismatch)
-            relief = largest * most_dropped
-            put(distances, vector, kept + free)
-            put(least_distances, vector, kept + (larger(free, relief) - relief))
-            farthest = larger(farthest, kept + free)
-        radius = kth_distance(distances, weights, vectors, wanted, lane_max(farthest), radius)
-        for vector in range(vectors):
-            hits = bits(get(least_distances, vector) <= radius) & real_lanes(count, vector)
+        copy_point(space.kept, queries[index], room.own[: space.kept.shape[1]])
+        copy_point(space.free, queries[index], room.own[space.kept.shape[1] :])
+        _bound_blocks(space, room)
+        measured = farthest = low = high = 0
+        is_known = False
+        while low <= high:
+            before = measured
+            measured, reach = _measure_blocks(space, room, low, high, measured)
+            farthest = farthest if is_known else max(farthest, reach)
+            # Every block holds a row, so this many hold enough.
+            if measured < min(wanted, len(space.weights)):
+                low = high = high + 1
+                continue
+            if measured > before:
+                radius = farthest = kth_distance(
+                    room.distances, room.weights, measured, wanted, farthest, radius
+                )
+            low, high, is_known = high + 1, min(radius, _MOST_BOUND), True
+        for entry in range(measured):
+            block = get(room.blocks, entry)
+            hits = bits(get(room.least_distances, entry) <= radius) & real_lanes(space.count, block)
             while hits:
-                put(others, found, vector * LANES + lowest_bit(hits))
+                put(others, found, block * LANES + lowest_bit(hits))
                 found += 1
                 hits &= hits - 1
         starts[index + 1] = found
         k_distances[index] = radius
     return len(queries)
+
+
+@inner_kernel
+def _bound_blocks(space: _Space, room: _Room) -> None:
+    """No point of a block has a least distance below its bound: it differs where all do."""
+    axes = space.present.shape[1]
+    for group in range(len(room.bounds)):
+        absent = like(room.bounds, 0)
+        for axis in range(axes):
+            codes = get(space.present, group * axes + axis) & 1 << (get(room.own, axis) & 7)
+            absent = absent + where(codes == 0, like(room.bounds, 1), 0)
+        relief = min(space.most_dropped, axes)
+        put(room.bounds, group, larger(absent, relief) - relief)
+
+
+@inner_kernel
+def _measure_blocks(
+    space: _Space, room: _Room, low: int, high: int, measured: int
+) -> tuple[int, int]:
+    """Add the blocks with a bound from ``low`` to ``high``. Returns the count and their farthest.
+
+    The axes that are always kept bound the least distance from below. So does the whole distance
+    less the most that dropping can take off, which for categories is the paper's Lemma 6.
+    """
+    own_kept, own_free = room.own[: space.kept.shape[1]], room.own[space.kept.shape[1] :]
+    farthest = like(space.weights, 0)
+    for group in range(len(room.bounds)):
+        bounds = get(room.bounds, group)
+        chosen = bits((bounds >= low) & (bounds <= high))
+        chosen &= real_lanes(max(len(space.weights), group * LANES), group)
+        while chosen:
+            block = group * LANES + lowest_bit(chosen)
+            chosen &= chosen - 1
+            kept, _ = block_distances(
+                space.kept, block, own_kept, space.kept_numbers, space.mismatch
+            )
+            free, largest = block_distances(
+                space.free, block, own_free, space.free_numbers, space.mismatch
+            )
+            relief = largest * space.most_dropped
+            put(room.blocks, measured, block)
+            put(room.distances, measured, kept + free)
+            put(room.least_distances, measured, kept + (larger(free, relief) - relief))
+            put(room.weights, measured, get(space.weights, block))
+            farthest, measured = larger(farthest, kept + free), measured + 1
+    return measured, lane_max(farthest)

@@ -16,7 +16,7 @@ from oddrows.compute.compiling import kernel
 from oddrows.compute.steps import Step
 from oddrows.subspaces.density import reach
 from oddrows.subspaces.grouping import group_points
-from oddrows.subspaces.points import Points
+from oddrows.subspaces.points import Points, first_equals
 
 UNKNOWN = -1
 
@@ -43,14 +43,9 @@ class CountedNeighbourhoods:
         self._kept_axes: list[tuple[int, ...]] = []
         self._groupings = Remembered(partial(_make_grouping, points, self._kept_axes))
         # Points are distinct, except that a new one may lie on a fitted one.
-        self._twins = np.arange(len(points))
-        copies = points.weights
-        if points.n_fitted < len(points):
-            group_of, groups = group_points(points.values, points.spans, np.arange(self._axes))
-            first = np.empty(groups, np.intp)
-            first[group_of[::-1]] = self._twins[::-1]
-            self._twins = first[group_of]
-            copies = copies[self._twins]
+        has_new = points.n_fitted < len(points)
+        self._twins = first_equals(points) if has_new else np.arange(len(points))
+        copies = points.weights[self._twins]
         self._counts, self._shared = copies.copy(), [copies]
         self.k_distances = np.where(copies >= self._wanted, 0, UNKNOWN)
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from oddrows.compute.blocks import MEMORY_BUDGET
-from oddrows.subspaces.candidates import CandidateSearch
+from oddrows.subspaces.candidates import CandidateSearch, has_block_bounds
 from oddrows.subspaces.costs import CALL, direct_cost, grouping_cost, query_cost, sweep_cost
 from oddrows.subspaces.counting import UNKNOWN, CountedNeighbourhoods
 from oddrows.subspaces.density import Neighbourhoods, outlier_factors
@@ -23,6 +23,8 @@ from oddrows.subspaces.vectors import LANES
 Path = Literal["shells", "sweep", "counting", "tree"]
 
 _PROBES = 16
+_FEWEST_SWEPT = 2**16
+"""Fewer factors take hundredths of a second in any way, and the sweep takes seconds to compile."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,11 @@ class _Group:
         method: Method,
     ) -> None:
         used = subspaces.any(axis=0)
-        self.points, group_of = points.collapse(axes[used])
+        # The last axes vary least. Sorted by those, a block of points agrees on most axes.
+        last_first = (
+            not points.numbers and len(subspaces) > 1 and has_block_bounds(subspaces[:, used])
+        )
+        self.points, group_of = points.collapse(axes[used], last_first)
         self.point_of = group_of if point_of is None else group_of.take(point_of)
         self.subspaces, self.numbers, self.method = subspaces[:, used], numbers, method
 
@@ -160,7 +166,7 @@ class _Group:
         searching = CALL + points**2 * (axes + 12) * width * 0.012 + 2 * pairs
         batch = pairs * per_pair + points * 200
         # Lists past the budget are made again in each pass. About half of the pairs stay.
-        if 8 * pairs > MEMORY_BUDGET:
+        if 4 * pairs > MEMORY_BUDGET:
             batch += searching
         if max(pairs / 2, points * self.method.k) * LANES * width > MEMORY_BUDGET:
             batch *= 3
@@ -177,8 +183,9 @@ class _Group:
     def _sweep_cost(self) -> float:
         """Per subspace, if there are few ties."""
         per_sweep = min(len(self.subspaces), subspaces_per_sweep(self.points, self.method.k))
-        axes = self.subspaces.sum(axis=1).mean()
-        return sweep_cost(self.points, self.method.k, axes, per_sweep) if per_sweep else np.inf
+        if per_sweep * len(self.points) < _FEWEST_SWEPT:
+            return np.inf
+        return sweep_cost(self.points, self.method.k, self.subspaces.sum(axis=1).mean(), per_sweep)
 
     @cached_property
     def _direct_cost(self) -> float:

@@ -66,9 +66,9 @@ class Points:
             values *= self._stretches[:, None]
         return values
 
-    def collapse(self, axes: np.ndarray) -> tuple["Points", np.ndarray]:
-        """The distinct points on ``axes``, in an order set by content, and which each point is."""
-        group_of, groups = group_points(self.values, self.spans, axes)
+    def collapse(self, axes: np.ndarray, last_first: bool = False) -> tuple["Points", np.ndarray]:
+        """The distinct points on ``axes``, sorted by them, and which each point is."""
+        group_of, groups = group_points(self.values, self.spans, axes[::-1] if last_first else axes)
         if self.n_fitted < len(self):
             group_of, groups = split_groups(group_of, groups, self.weights == 0)
         member = np.empty(groups, np.intp)
@@ -85,6 +85,14 @@ class Points:
         if self.numbers:
             return np.int32 if max(widest, self.mismatch) * len(self.spans) < 2**31 else np.int64
         return narrowest(max(widest - 1, 2 * len(self.spans), 2 * (k + 1)))
+
+
+def first_equals(points: Points) -> np.ndarray:
+    """For each point, the first that lies at the same place: a fitted one, if there is any."""
+    group_of, groups = group_points(points.values, points.spans, np.arange(len(points.spans)))
+    first = np.full(groups, len(points))
+    np.minimum.at(first, group_of, np.arange(len(points)))
+    return first[group_of]
 
 
 def narrowest(largest: int) -> type:

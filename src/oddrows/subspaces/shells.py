@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.compute.blocks import MEMORY_BUDGET, in_blocks
 from oddrows.compute.compiling import inner_kernel, kernel
 from oddrows.compute.steps import Step
-from oddrows.subspaces.candidates import CandidateSearch
+from oddrows.subspaces.candidates import Candidates, CandidateSearch
 from oddrows.subspaces.density import outlier_factors
 from oddrows.subspaces.lanes import (
     Coordinates,
@@ -52,12 +52,12 @@ class _Shells:
         self._wanted = points.wanted(k)
         by_point = in_lanes(search.coordinates.T, search.lane_type)
         self._space = Coordinates(by_point, len(points.spans), points.numbers, points.mismatch)
-        find = partial(_with_masks, self._space, search, self._blocks)
-        self._candidates = Step(find, len(self._blocks))
+        self._candidates = Step(partial(_find, search, self._blocks), len(self._blocks))
         if reused:
             self._candidates.fetch()
         self._rooms: dict[int, Lists] = {}
-        self._spare_bytes = MEMORY_BUDGET if reused else -1
+        self._masks: dict[int, np.ndarray] = {}
+        self._spare_bytes = self._spare_mask_bytes = MEMORY_BUDGET if reused else -1
 
     def factors(self, subspaces: np.ndarray, rule: int) -> np.ndarray:
         points, members = self._points, in_lanes(subspaces.T, bool)[:, 0]
@@ -70,7 +70,8 @@ class _Shells:
         return outlier_factors([listed], k_distances, floors, points.weights, steps, rule)
 
     def _narrow(self, table: np.ndarray, k_distances: np.ndarray, block: int) -> Iterator[Lists]:
-        for queries, starts, others, radii, masks in self._candidates[block]:
+        for candidates in self._candidates[block]:
+            queries, starts, others, _ = candidates
             room = self._rooms.get(queries[0])
             if room is None:
                 distances = np.empty((len(others), LANES), k_distances.dtype)
@@ -79,16 +80,22 @@ class _Shells:
                 self._spare_bytes -= distances.nbytes
                 if self._spare_bytes >= 0:
                     self._rooms[queries[0]] = room
-            found = (starts, others, radii, masks)
+            found = (*candidates[1:], self._masks_of(candidates))
             _narrow(self._space, table, self._weights, self._wanted, *found, *room, k_distances)
             yield room.first(len(queries), copy=queries[0] not in self._rooms)
 
+    def _masks_of(self, candidates: Candidates) -> np.ndarray:
+        """Far cheaper to make again than the candidates, so they have a budget of their own."""
+        if (masks := self._masks.get(candidates.points[0])) is None:
+            masks = difference_masks(self._space, candidates)
+            self._spare_mask_bytes -= masks.nbytes
+            if self._spare_mask_bytes >= 0:
+                self._masks[candidates.points[0]] = masks
+        return masks
 
-def _with_masks(
-    space: Coordinates, search: CandidateSearch, blocks: list[np.ndarray], block: int
-) -> Iterator[tuple[np.ndarray, ...]]:
-    for found in search.find(blocks[block]):
-        yield *found, difference_masks(space, found)
+
+def _find(search: CandidateSearch, blocks: list[np.ndarray], block: int) -> Iterator[Candidates]:
+    return search.find(blocks[block])
 
 
 @kernel
