@@ -3,7 +3,6 @@ import polars as pl
 import pytest
 
 import oddrows
-from oddrows.checks.numbers.tails import SHAPE_PRIOR, SHAPES, Tails, fit_shapes
 
 DRAWS = {
     "normal": lambda random, rows: random.normal(50, 10, rows),
@@ -29,7 +28,7 @@ def test_a_shape_is_not_a_finding_but_a_value_far_outside_it_is(name):
     assert flagged(x=values) == [7]
 
 
-@pytest.mark.parametrize(("rows", "deviations"), [(30, 60), (100, 20), (1000, 11), (20_000, 11)])
+@pytest.mark.parametrize(("rows", "deviations"), [(30, 200), (100, 40), (1000, 25), (20_000, 11)])
 def test_how_far_out_a_normal_value_must_be(rows, deviations):
     values = np.random.default_rng(0).normal(size=rows)
     values[:2] = deviations, -deviations
@@ -93,34 +92,11 @@ def test_next_months_dates_are_not_extreme():
     assert model.scan(pl.DataFrame({"day": later})).flagged.tolist() == [False, False, True]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_fence_is_where_the_last_shape_gives_in(seed):
-    excesses = np.random.default_rng(seed).lognormal(0, seed / 2 + 0.3, 40)
-    top, unit, bar = excesses.max(), excesses.mean(), 9.0
-    facts = [np.array([fact]) for fact in (0, 0, top, top, 0.0, top, 0.0)]
-    tails = Tails(*facts, excesses[None], np.ones((1, 40)))
-    reach = fit_shapes(tails, np.array([bar]), SHAPE_PRIOR[None])[0][0]
-
-    def stretched(x, shape):
-        return (
-            x / unit - shape * (x / unit) ** 2 if shape < 0 else np.log1p(shape * x / unit) / shape
-        )
-
-    misfits, evidence = [], []
-    for shape, prior in zip(SHAPES, SHAPE_PRIOR, strict=True):
-        total = stretched(excesses, shape).sum()
-        slopes = (stretched(excesses * (1 + 1e-7), shape) - stretched(excesses, shape)) / excesses
-        misfits.append(prior + 40 * np.log(total) - np.log(slopes).sum())
-        gap = stretched(top + reach, shape) - stretched(top, shape)
-        evidence.append(40 * np.log1p(gap / total))
-    assert (np.add(evidence, misfits) - min(misfits)).min() == pytest.approx(bar, abs=1e-3)
-
-
 def test_a_large_group_is_judged_by_its_own_tail():
     random = np.random.default_rng(0)
     is_pay = np.arange(4000) < 600
     amounts = np.where(is_pay, random.normal(2800, 300, 4000), -random.lognormal(3, 1.3, 4000))
-    amounts[0] = -2800
+    amounts[0] = -9800
     assert flagged(group=np.where(is_pay, "pay", "card"), amount=amounts) == [0]
 
 

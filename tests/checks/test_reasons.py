@@ -94,27 +94,22 @@ def reasons():
         (2, r"gift = \w+, member = \w+, fee = \w+: 1 row has all three, where their pairs"),
         (3, r"age = 420: the other 1,499 rows have age from 18 to 90\."),
         (4, r"member = yes, age = 85: the other \d+ rows with member = yes have age from 18 to 30"),
-        (5, r"price = .*: here price \* quantity is [\d.]+; it matches total in .*other 1,49\d"),
-        (
-            6,
-            r"ordered = .*: here shipped - ordered is -\d days; in .*other .* it is 1 to 7 days",
-        ),
-        (7, r"product = (\w+), price = 1O.5: the other \d+ rows with product = \1 all have price"),
-        (8, r"ordered = 1970-01-01: the other 1,499 rows have ordered from 2024-01-01 to 2024-12"),
+        (5, r"price = .*: here price \* quantity is [\d.]+, not [\d.]+; it matches total in 1,49"),
+        (7, r"price = 1O.5: this is not a number, in a column of 1,499 numbers. It may mean 10.5"),
+        (8, r"ordered = 1970-01-01: 1 row has this value, and the other 1,499 have ordered from"),
     ],
 )
 def test_each_kind_of_reason(reasons, row, wording):
     assert re.match(wording, reasons[row])
 
 
-def test_two_extremes_mention_each_other():
+def test_two_extremes_are_one_finding():
     random = np.random.default_rng(0)
     young = np.arange(3000) < 400
     age = np.where(young, random.integers(18, 43, 3000), random.integers(1, 95, 3000))
     age[:2] = 85, 83
     findings = oddrows.scan(pl.DataFrame({"age": age, "pregnant": young})).findings
-    assert findings["reason"][0].endswith("have age from 18 to 42, with one more at 83.")
-    assert findings["reason"][1].endswith("with one more at 85.")
+    assert findings["reason"][0].endswith("have age from 18 to 42. These 2 have 83 to 85.")
 
 
 def test_rows_with_the_same_fault_are_one_finding():
@@ -129,4 +124,4 @@ def test_rows_with_the_same_fault_are_one_finding():
 def test_a_new_row_is_told_how_many_fitted_rows_keep_to_the_range():
     values = np.append(np.arange(1000) % 50, 5000)
     new = oddrows.scan(pl.DataFrame({"x": values})).model.scan(pl.DataFrame({"x": [7000]}))
-    assert new.findings["reason"][0].endswith("the 1,001 fitted rows, 1,000 have x from 0 to 49.")
+    assert "the 1,001 fitted rows, 1,000 have x from 0 to 49." in new.findings["reason"][0]

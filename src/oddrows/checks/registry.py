@@ -2,8 +2,11 @@
 
 from oddrows.checks.combinations.check import Combinations
 from oddrows.checks.dependencies.check import Dependencies
-from oddrows.checks.numbers.check import Numbers
-from oddrows.checks.placeholders import Placeholders
+from oddrows.checks.numbers.arithmetic import Arithmetic
+from oddrows.checks.numbers.extremes import Extremes
+from oddrows.checks.numbers.groups import Groups
+from oddrows.checks.numbers.placeholders import Placeholders
+from oddrows.checks.numbers.related import Related
 from oddrows.checks.protocol import Check
 from oddrows.checks.ragged import Ragged
 from oddrows.checks.repeats import Repeats
@@ -20,7 +23,10 @@ CHECKS: list[type[Check]] = [
     Placeholders,
     Dependencies,
     Values,
-    Numbers,
+    Arithmetic,
+    Related,
+    Extremes,
+    Groups,
     Combinations,
     Repeats,
 ]

@@ -6,57 +6,150 @@ from typing import Self
 
 import numpy as np
 
+from oddrows.checks.common.wording import quoted, shown
 from oddrows.checks.pictures import Counts
 from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
+from oddrows.profile.display import notation_of
+from oddrows.profile.rereading import Rereading, reread
+from oddrows.tables.cells import distinct
 from oddrows.tables.wording import counted
+
+_CAUSES = ("unit", "notation", "slip", "limit", "infinite", "text")
+_PROBABILITIES = {"unit": 0.95, "notation": 0.95, "slip": 0.97, "infinite": 0.7, "text": 0.85}
+_LIMIT = 0.2
+"""A laboratory's <0.5 is true, though no program can add it up."""
+_REPEATED, _REPEATED_ROWS = 0.4, 5
+"""A word that this many rows have was written on purpose."""
+_SAMPLE_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Readable:
+    """A column's readable cells and its unreadable ones, and where the values mostly lie."""
+
+    rows: int
+    unreadable: int
+    low: float = -1e300
+    high: float = 1e300
+    words: tuple[str, ...] = ()
+    """Unreadable texts that many rows have."""
+
+    def misfit(self, value: float) -> float:
+        """How far outside the usual values one lies, on a log scale where they are positive."""
+        if math.isnan(value):
+            return math.inf
+        if self.low > 0 and value > 0:
+            return max(math.log(self.low / value), math.log(value / self.high), 0)
+        return max(self.low - value, value - self.high, 0) / (self.high - self.low or 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Unreadable(Check):
+    """A cause is a unit, or another reason why cells cannot be read."""
+
     name = "unreadable"
     looks_for = "unreadable cells"
     families = 0
 
-    counts: dict[str, tuple[int, int]]
-    """Per column, its readable cells and its unreadable ones."""
+    columns: dict[str, Readable]
 
     @classmethod
     def fit(cls, rows: Profiled) -> Self:
-        encoded = rows.encoded
-        return cls(
-            {
-                column.name: (int(np.isfinite(values).sum()), len(encoded.unreadable.get(at, ())))
-                for at, (column, values) in enumerate(
-                    zip(encoded.schema.columns, encoded.values, strict=True)
-                )
-                if column.kind != "category"
-            }
-        )
+        encoded, columns = rows.encoded, {}
+        for at, (column, values) in enumerate(
+            zip(encoded.schema.columns, encoded.values, strict=True)
+        ):
+            if column.kind == "category":
+                continue
+            odd = encoded.unreadable.get(at, np.empty(0, np.int64))
+            some = np.sort(values[encoded.sample(_SAMPLE_ROWS)])
+            some = some[: np.searchsorted(some, np.nan)]
+            ends = some[[len(some) // 100, -1 - len(some) // 100]].tolist() if len(some) else [0, 0]
+            words: list[str] = []
+            if len(odd):
+                found = distinct(rows.table.column(column.name).gather(odd))
+                words = sorted(found.texts.filter(found.counts >= _REPEATED_ROWS))
+            readable = len(values) - int(np.isnan(values).sum())
+            columns[column.name] = Readable(readable, len(odd), ends[0], ends[1], tuple(words))
+        return cls(columns)
 
     def detect(self, rows: Profiled) -> list[Suspects]:
-        found = []
-        for at, odd in rows.encoded.unreadable.items():
-            name = rows.encoded.schema.columns[at].name
-            readable, seen = self.counts[name]
-            # There is no chance model, so these are flagged at any false-alarm rate.
-            evidence = rows.cut + math.log1p(readable / max(seen, 1))
-            causes = np.unique(rows.table.text(name, odd), return_inverse=True)[1]
-            found.append(Suspects("unreadable", (name,), name, odd, evidence, 0, causes, detail=at))
-        return found
+        return [each for at in rows.encoded.unreadable for each in self._suspects(rows, at)]
+
+    def _suspects(self, rows: Profiled, at: int) -> list[Suspects]:
+        column, odd = rows.encoded.schema.columns[at], rows.encoded.unreadable[at]
+        name, usual, cells = column.name, self.columns[column.name], rows.table.column(column.name)
+        found = distinct(cells.gather(odd))
+        texts, write = found.texts.to_list(), notation_of(column, cells)
+        readings = reread(column, texts)
+        units = sorted({each.unit for each in readings if each.cause == "unit"})
+        causes = [
+            len(_CAUSES) + units.index(each.unit)
+            if each.cause == "unit"
+            else _CAUSES.index(each.cause)
+            for each in readings
+        ]
+        mended = [_mended(each, usual) for each in readings]
+        suggestions = np.array([None if math.isnan(v) else write(v) for v, _ in mended], object)
+        is_sure = np.array([sure for _, sure in mended])[found.of_row]
+        chances = [
+            _probability(each, text in usual.words)
+            for each, text in zip(readings, texts, strict=True)
+        ]
+        # There is no chance model, so these are flagged at any false-alarm rate.
+        evidence = rows.cut + math.log1p(usual.rows / max(usual.unreadable, 1))
+        parts = np.array(chances), np.array(causes), suggestions
+        return [
+            Suspects(
+                *("unreadable", (name,), name, odd[which], np.full(which.sum(), evidence)),
+                *(part[found.of_row][which] for part in parts),
+                estimated=estimated,
+                detail=(at, units),
+            )
+            for which, estimated in ((is_sure, False), (~is_sure, True))
+        ]
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
-        column = rows.encoded.schema.columns[suspects.detail]
-        readable, seen = self.counts[column.name]
-        caption = f"{column.name} in {rows.counted(readable + seen)}"
+        (at, units), cause = suspects.detail, int(suspects.causes[0])
+        column = rows.encoded.schema.columns[at]
+        usual, kind, is_one = self.columns[column.name], column.kind, len(suspects.rows) == 1
+        this = "This is" if is_one else "These are"
+        what = f"not a {kind}" if is_one else f"not {kind}s"
+        if cause >= len(_CAUSES):
+            what = f"written with {quoted(units[cause - len(_CAUSES)])}"
+        elif _CAUSES[cause] == "notation":
+            what = "in another notation"
+        sentences = [f"{this} {what}, in a column of {counted(usual.rows, kind)}."]
+        texts = [] if suspects.suggestions is None else suspects.suggestions.tolist()
+        if len(set(texts)) == 1 and texts[0]:
+            sentences.append(f"It may mean {shown(texts[0])}.")
+        caption = f"{column.name} in {rows.counted(usual.rows + usual.unreadable)}"
+        counts = usual.rows, usual.unreadable
         return Reason(
-            (f"This is not a {column.kind}, in a column of {counted(readable, column.kind)}.",),
-            seen,
-            typical=lambda: np.isfinite(rows.encoded.values[suspects.detail]),
-            picture=lambda: Counts(
-                caption, (f"(a {column.kind})", "(unreadable)"), (readable, seen), (1,)
-            ),
+            tuple(sentences),
+            usual.unreadable,
+            typical=lambda: np.isfinite(rows.encoded.values[at]),
+            picture=lambda: Counts(caption, (f"(a {kind})", "(unreadable)"), counts, (1,)),
         )
 
     @property
     def checked(self) -> tuple[str, ...]:
-        return tuple(self.counts)
+        return tuple(self.columns)
+
+
+def _probability(reading: Rereading, is_repeated: bool) -> float:
+    if reading.cause in ("text", "infinite") and is_repeated:
+        return _REPEATED
+    return _PROBABILITIES.get(reading.cause, _LIMIT)
+
+
+def _mended(reading: Rereading, usual: Readable) -> tuple[float, bool]:
+    """What a cell most likely means, or NaN, and whether that is beyond doubt."""
+    converted, bare = usual.misfit(reading.value), usual.misfit(reading.bare)
+    if reading.cause == "unit" and bare + 1 < converted:
+        # The unit was added to a number that is in the column's own: 0.05% among 0.05.
+        is_foreign = math.isnan(reading.value) and usual.rows > 10 * usual.unreadable
+        return (reading.bare, not is_foreign) if bare < 1 else (math.nan, False)
+    if reading.cause == "unit":
+        return reading.value, converted < 1
+    return (reading.value, converted < 0.5) if converted < 2 else (math.nan, False)

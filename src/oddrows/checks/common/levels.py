@@ -1,29 +1,25 @@
 """The ways in which a column divides the rows into groups, called levels.
 
 A category has a level per value. A number has one for each value if it takes only a few, else
-for its commonest value, a placeholder, missing and the rest. Bands of a number serve only as a
-context for other numbers, which are always measured as they are.
+for its commonest value, missing and the rest. Only models of format 1 have bands of a number.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, cast
 
 import numpy as np
 
-from oddrows.checks.common.placeholders import MOST_SHARE, are_placeholders
 from oddrows.checks.protocol import Profiled
 from oddrows.compute.compiling import kernel
 from oddrows.compute.records import check_array, run_starts
 from oddrows.compute.running import Runner
-from oddrows.profile.schema import Column, Encoded
+from oddrows.profile.schema import Encoded
 
 ANY_OTHER = np.inf
 UNREADABLE = -np.inf
 
 _FEW_VALUES = 20
-_ROWS_PER_BAND = 50
-_MOST_BANDS = 32
-_BANDS_IN_ALL_PAIRS = 300_000
+_COMMON_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,27 +54,6 @@ class Grouping:
         if self.kind != "values" or ANY_OTHER not in self.keys:
             return np.zeros(np.shape(values), dtype=bool)
         return ~np.isnan(values) & ~np.isin(values, self.keys)
-
-    def placeholders(self, column: Column) -> np.ndarray:
-        """The levels of values such as -999."""
-        if self.kind != "values":
-            return np.empty(0, np.int64)
-        own = np.argsort(self.keys)
-        own = own[np.isfinite(self.keys[own])]
-        if ANY_OTHER not in self.keys:
-            return own[are_placeholders(column, self.keys[own], self.counts[own])]
-        # Among many values, only a placeholder has a level without being common.
-        return own[self.counts[own] < MOST_SHARE * self.counts[self.keys > UNREADABLE].sum()]
-
-
-def without_placeholders(encoded: Encoded, groupings: tuple[Grouping, ...]) -> Encoded:
-    """With those values missing, so that they neither stretch a range nor hide an extreme."""
-    values = list(encoded.values)
-    for grouping in groupings:
-        if len(found := grouping.placeholders(encoded.schema.columns[grouping.column])):
-            own = values[grouping.column]
-            values[grouping.column] = np.where(np.isin(own, grouping.keys[found]), np.nan, own)
-    return replace(encoded, values=tuple(values))
 
 
 def groupings_of(rows: Profiled) -> tuple[Grouping, ...]:
@@ -136,17 +111,14 @@ def _column_groupings(encoded: Encoded, position: int) -> tuple:
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
     starts = run_starts(ordered)
     keys, counts = ordered[starts[:-1]], np.diff(starts)
-    bands = []
     if len(keys) > min(_FEW_VALUES, len(ordered) / 3):
-        numbers = sum(other.kind != "category" for other in encoded.schema.columns)
-        bands = _bands(position, ordered, _BANDS_IN_ALL_PAIRS // numbers**2) if numbers > 1 else []
-        spike = (counts >= MOST_SHARE * len(ordered)) | are_placeholders(column, keys, counts)
+        spike = counts >= _COMMON_SHARE * len(ordered)
         keys = np.append(keys[spike], ANY_OTHER)
         counts = np.append(counts[spike], counts[~spike].sum())
     unreadable = len(encoded.unreadable.get(position, ()))
     keys = np.append(keys, [np.nan, UNREADABLE])
     counts = np.append(counts, [len(values) - len(ordered) - unreadable, unreadable])
-    return (_by_count(position, "values", keys, counts), *bands)
+    return (_by_count(position, "values", keys, counts),)
 
 
 def _by_count(
@@ -154,18 +126,6 @@ def _by_count(
 ) -> Grouping:
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     return Grouping(position, kind, keys[order], counts[order].astype(np.int64), keys[order])
-
-
-def _bands(position: int, ordered: np.ndarray, affordable: int) -> list[Grouping]:
-    """Bands of about equal count. A value that fills a band by itself shares it with no other."""
-    count = min(len(ordered) // _ROWS_PER_BAND + 1, _MOST_BANDS, max(affordable, 3))
-    quantiles = ordered[np.arange(count) * len(ordered) // count]
-    starts, stops = (np.searchsorted(ordered, quantiles, side) for side in ("left", "right"))
-    filling = stops - starts >= len(ordered) / count
-    cuts = np.array(sorted({*starts.tolist(), *stops[filling].tolist(), len(ordered)}))
-    if len(cuts) < 3:
-        return []
-    return [Grouping(position, "bands", ordered[cuts[:-1]], np.diff(cuts), ordered[cuts[1:] - 1])]
 
 
 def _fill_levels(shared: tuple[tuple[Grouping, ...], Encoded, np.ndarray], index: int) -> tuple:

@@ -1,127 +1,80 @@
-"""The search for fences: of each number alone, and within each level of every other grouping."""
+"""Numbers and dates that lie far from the rest of their column."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
 
-from oddrows.checks.common.chance import poisson_evidence, shared
-from oddrows.checks.common.levels import Grouping
-from oddrows.checks.numbers.fences import BY_SIGN, WHOLE_TABLE, Fences, fence_correction
-from oddrows.checks.numbers.groups import LEAST_ROWS, Fencer, most_extremes
-from oddrows.checks.numbers.ordering import Ordered
-from oddrows.checks.numbers.relations import Relation
-from oddrows.checks.numbers.tails import SHAPE_PRIOR
-from oddrows.compute.records import batches
-from oddrows.compute.running import Runner
-from oddrows.profile.schema import Encoded
+from oddrows.checks.numbers.doubts import example
+from oddrows.checks.numbers.limits import Limits, limits_of
+from oddrows.checks.numbers.tally import column_of, measures, tally_of, trusted, values_of
+from oddrows.checks.numbers.wording import histogram, slip_sentences, usual_sentences, within
+from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
 
-_MOST_BORROWED = 10.0
-"""The most by which a column's own tail counts against a shape in one of its contexts."""
-_LEAST_DATE_SCALE = 91.0
-"""Days. Time moves on, so the dates of next month's export are not extreme."""
-_VISITS_PER_UNIT = 200_000_000
-_ROWS_AT_ONCE = 1 << 20
+_SPANS_AHEAD = 10
+_DAYS_AHEAD = 730
+"""How far a counter, and at least how far a date, may move on while a model is in use."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Shared:
-    values: tuple[np.ndarray, ...]
-    levels: np.ndarray
-    sizes: np.ndarray
-    banded: np.ndarray
+class Extremes(Check):
+    """A cause is a side of a column."""
 
+    name = "extremes"
+    looks_for = "extreme values"
 
-@dataclass(frozen=True)
-class _Unit:
-    target: int
-    relation: Relation | None
-    contexts: tuple[int, ...]
-    least_scale: float
-    alone_correction: float
-    context_correction: float
+    limits: dict[str, Limits]
+    steps: dict[str, float]
+    """To which each column is rounded."""
 
+    @classmethod
+    def fit(cls, rows: Profiled) -> Self:
+        names = measures(rows, "number", "date")
+        limits = {name: each for name in names if (each := limits_of(rows, name))}
+        return cls(limits, {name: tally_of(rows, name).step for name in limits})
 
-def search_fences(
-    encoded: Encoded,
-    groupings: tuple[Grouping, ...],
-    levels: np.ndarray,
-    relations: tuple[Relation, ...],
-    runner: Runner,
-) -> Fences:
-    columns = encoded.schema.columns
-    numbers = [grouping.column for grouping in groupings if grouping.kind == "values"]
-    groups = np.array(
-        [(grouping.counts >= LEAST_ROWS).sum() * (len(grouping) > 1) for grouping in groupings]
-    )
-    owners = np.array([grouping.column for grouping in groupings])
-    banded = np.array([grouping.kind == "bands" for grouping in groupings])
-    tests = sum(int(groups[owners != target].sum()) for target in numbers)
-    corrections = (fence_correction(2 * len(numbers)), fence_correction(2 * tests))
-    units = []
-    for target in numbers:
-        # Where arithmetic ties three numbers together, any two alone look patchy.
-        tied = [
-            c for r in relations if len(r.columns) == 3 and target in r.columns for c in r.columns
-        ]
-        usable = (groups > 0) & (owners != target) & ~(banded & np.isin(owners, tied))
-        contexts = [WHOLE_TABLE, *np.flatnonzero(usable).tolist()]
-        scale = _LEAST_DATE_SCALE if columns[target].kind == "date" else 0.0
-        for start, stop in batches(np.full(len(contexts), len(encoded)), _VISITS_PER_UNIT):
-            units.append(_Unit(target, None, tuple(contexts[start:stop]), scale, *corrections))
-    for target, relation in enumerate(relations, len(columns)):
-        share = fence_correction(2 * len(relations))
-        units.append(_Unit(target, relation, (WHOLE_TABLE,), relation.least_scale, share, share))
-    sizes = np.array([len(grouping) for grouping in groupings])
-    found = runner.map(
-        "Numbers", _search_unit, _Shared(encoded.values, levels, sizes, banded), units
-    )
-    return Fences.joined([Fences.none(), *(Fences(*arrays) for arrays in found)])
+    def detect(self, rows: Profiled) -> list[Suspects]:
+        found = []
+        for name, limits in self.limits.items():
+            usual = limits.range
+            if rows.fitted and usual.inside == usual.rows:
+                continue
+            values, (low, high) = trusted(rows, name), self._bounds(rows, name)
+            outside = np.flatnonzero((values < low) | (values > high))
+            tests, step = 2 * len(self.limits), self.steps.get(name, 0.0)
+            doubts = limits.doubts(rows, name, tests, outside, values[outside], step)
+            found += doubts.as_suspects(rows, name, (name,), usual)
+        return found
 
+    def _bounds(self, rows: Profiled, name: str) -> tuple[float, float]:
+        usual = self.limits[name].range
+        if rows.fitted or name not in rows.encoded.schema.roles.moving:
+            return usual.low, usual.high
+        span = usual.high - usual.low
+        if column_of(rows, name).kind == "date":
+            return usual.low, usual.high + max(_DAYS_AHEAD, span / 4)
+        ahead = _SPANS_AHEAD * (span + 1)
+        return usual.low - ahead, usual.high + ahead
 
-def _search_unit(table: _Shared, unit: _Unit) -> tuple[np.ndarray, ...]:
-    values = unit.relation.residuals(table.values) if unit.relation else table.values[unit.target]
-    contexts = [context for context in unit.contexts if context != WHOLE_TABLE]
-    number = Ordered(values, for_contexts=bool(contexts))
-    if len(number) < LEAST_ROWS:
-        return Fences.none().arrays()
-    priors = np.tile(SHAPE_PRIOR, (2, 1))
-    alone = Fencer(
-        unit.target, number, number.whole(), unit.least_scale, unit.alone_correction, priors
-    )
-    fences, penalties = alone.fences()
-    parts = [fences, _sign_fence(number, unit)] if WHOLE_TABLE in unit.contexts else []
-    priors = np.fmin(penalties, priors + _MOST_BORROWED)
-    for start, stop in batches(np.full(len(contexts), len(number)), _ROWS_AT_ONCE):
-        groups = number.grouped(contexts[start:stop], table.levels, table.sizes, table.banded)
-        given = replace(alone, groups=groups, correction=unit.context_correction, priors=priors)
-        parts.append(given.fences()[0])
-    fences = Fences.joined(parts)
-    if unit.relation:
-        fences.curve[:, -1] = np.minimum(fences.curve[:, -1], unit.relation.strength)
-    return fences.arrays()
+    def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
+        name, usual = suspects.columns[0], suspects.detail.model
+        values, ends = values_of(rows, name), (usual.low, usual.high)
+        at = example(suspects, values)
+        row, text = (
+            suspects.rows[at],
+            None if suspects.suggestions is None else suspects.suggestions[at],
+        )
+        sentences = usual_sentences(rows, suspects, name, (usual.inside, usual.rows), ends)
+        right = suspects.detail.right(row)
+        sentences += slip_sentences(column_of(rows, name), values[row], right, text)
+        return Reason(
+            tuple(sentences),
+            usual.rows - usual.inside,
+            typical=partial(within, values, *ends),
+            picture=partial(histogram, rows, name, *ends, row),
+        )
 
-
-def _sign_fence(number: Ordered, unit: _Unit) -> Fences:
-    """A fence at zero, if the number keeps close enough to it for many rows to be negative.
-
-    That many is what a normal curve through the median and the lower quartile would give.
-    """
-    rows, tolerance = len(number), unit.least_scale / 2
-    negative, median = number.count_below(-tolerance), number.at(rows // 2)
-    is_date = unit.least_scale and not unit.relation
-    if is_date or negative > most_extremes(rows):
-        return Fences.none()
-    if median <= tolerance:
-        expected = float(rows - number.count_below(math.nextafter(tolerance, math.inf)))
-    else:
-        deviation = max((1 - number.at(rows // 4) / median) / 0.6745, 1e-9)
-        expected = rows * math.erfc(1 / deviation / math.sqrt(2)) / 2
-    seen = max(negative, 1)
-    if expected < 4 * seen:
-        return Fences.none()
-    strength = float(shared(poisson_evidence(seen, expected), seen)) - unit.alone_correction
-    ends = [number.at(position) for position in (negative, -1, seen - 1, 0)]
-    curve = [tolerance, 1.0, 1.0, 1.0, 1.0, -strength, strength]
-    fields = (unit.target, BY_SIGN, 0, -1, rows, negative, *ends, curve)
-    return Fences(*(np.array([field]) for field in fields))
+    @property
+    def checked(self) -> tuple[str, ...]:
+        return tuple(self.limits)

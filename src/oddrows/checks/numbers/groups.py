@@ -1,184 +1,266 @@
-"""The fences of one number within groups of rows.
+"""Numbers and dates that lie far from those of their own category, or band of another number."""
 
-A fence in a context must pass two tests. The context must hold the number in, which a test on
-ranks settles whatever the distribution. And a value must lie far out in the context's own tail.
-"""
-
-from dataclasses import dataclass
-from itertools import pairwise
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 
-from oddrows.checks.common.chance import DEFAULT_FALSE_ALARM, least_strength, shared
-from oddrows.checks.numbers.fences import WHOLE_TABLE, Fences
-from oddrows.checks.numbers.ordering import Groups, Ordered
-from oddrows.checks.numbers.tails import (
-    NO_BEND,
-    SHAPE_PRIOR,
-    Sides,
-    Tails,
-    fit_shapes,
-    gap_evidence,
-    read_tails,
+from oddrows.checks.common.wording import equation, quoted
+from oddrows.checks.numbers.contexts import LEAST_GROUP, Context, find_contexts, levels_in
+from oddrows.checks.numbers.doubts import Doubts, example
+from oddrows.checks.numbers.excuses import UNUSUAL
+from oddrows.checks.numbers.limits import Limits
+from oddrows.checks.numbers.ranges import LEAST_ROWS
+from oddrows.checks.numbers.slips import SURE
+from oddrows.checks.numbers.tally import Tally, column_of, tally_of, trusted, values_of, wrong_rows
+from oddrows.checks.numbers.wording import (
+    band_words,
+    histogram,
+    slip_sentences,
+    usual_sentences,
+    within,
 )
-from oddrows.compute.records import run_starts
+from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
+from oddrows.compute.records import Records, check_range, run_starts
+from oddrows.compute.threads import map_columns
 
-LEAST_ROWS = 8
-
-_LEAST_RANK_EVIDENCE = 6.0
-_LEAST_GAP_EVIDENCE = 1.0
-_NEARBY_BANDS = (-2, -1, 1, 2)
-_OWN_TAIL_ROWS = 200
-_MOST_GAP_CORRECTION = 5.0
-_EDGE_ROWS = 30
-_MOST_PAST_LIMIT = 5
-_SIDES_AT_ONCE = 256
-
-
-def most_extremes(rows: np.ndarray | int) -> np.ndarray:
-    """More rows than this past a gap are a second mode, not outliers."""
-    return np.minimum((np.sqrt(rows) / 2).astype(np.int64) + 1, rows // 8)
+_OWN_ROWS, _MOST_OWN = 60, 16
+"""The largest groups show their own tails. The others share one, around their own medians."""
+_QUARTILE_RANGES = 3
+"""Tukey's outer fence, inside which no member of a small group is doubted."""
+_MOST = 0.8
+"""The category may be the wrong cell, unless undoing a slip settles it."""
+_POOLED = 0
 
 
 @dataclass(frozen=True, eq=False)
-class Fencer:
-    """Fits one number's fences in some groups."""
+class Levels(Records):
+    """One line for each category or band, and a last one for rows with none."""
 
-    target: int
-    number: Ordered
-    groups: Groups
-    least_scale: float
-    correction: float
-    priors: np.ndarray
-    """A penalty per tail shape, for the low side and for the high one."""
+    limits: np.ndarray
+    """A position in ``Grouped.limits``, or -1."""
+    medians: np.ndarray
+    """NaN for a group with limits of its own."""
+    lows: np.ndarray
+    highs: np.ndarray
+    """Between these nothing is doubted."""
+    rows: np.ndarray
+    inside: np.ndarray
+    firsts: np.ndarray
+    lasts: np.ndarray
+    """The fitted rows between the two: how many, and their range."""
 
-    def fences(self) -> tuple[Fences, np.ndarray]:
-        """The fences, and the penalties that fitting gave the shapes of each side's tail."""
-        parts, penalties = [Fences.none()], self.priors.copy()
-        with np.errstate(all="ignore"):
-            sides = self._sides()
-            sides = sides.take(self._may_be_held_in(sides))
-            for start in range(0, len(sides), _SIDES_AT_ONCE):
-                some = sides.take(slice(start, start + _SIDES_AT_ONCE))
-                fences, fitted = self._fit(some)
-                penalties[(some.side + 1) // 2] = fitted
-                usable = np.isfinite(fences.curve[:, :-1]).all(axis=1)
-                held = fences.curve[:, -1] + self.correction >= _LEAST_RANK_EVIDENCE
-                parts.append(fences.take(usable & held))
-        return Fences.joined(parts), penalties
+
+@dataclass(frozen=True, eq=False)
+class Grouped:
+    """One number in the groups of one other column."""
+
+    target: str
+    given: str
+    edges: np.ndarray
+    levels: Levels
+    limits: tuple[Limits | None, ...]
+    ratios: bool = False
+    """Whether small groups' values are divided by their medians, or have them taken off."""
+    step: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_range(self.levels.limits, len(self.limits), -1)
+
+    @classmethod
+    def fit(cls, rows: Profiled, context: Context, tests: float) -> Self:
+        target, given, edges, narrow = context
+        values, level_of = trusted(rows, target), _levels(rows, given, edges)
+        size = len(edges) or len(column_of(rows, given).labels) + 1
+        level_of = np.where(np.isnan(values) | (level_of < 0), size - 1, level_of)
+        counts = np.bincount(level_of, minlength=size)
+        counts[-1] = 0
+        own = narrow[np.argsort(-counts[narrow], kind="stable")[:_MOST_OWN]]
+        own = own[counts[own] >= _OWN_ROWS]
+        which, medians = np.full(size, -1), np.full(size, np.nan)
+        lows, highs = np.full(size, -np.inf), np.full(size, np.inf)
+        limits: list[Limits | None] = [None]
+        for level in own.tolist():
+            members = np.flatnonzero(level_of == level)
+            theirs = values[members]
+            limits.append(
+                fitted := Limits.fit(rows, target, Tally.of(theirs), tests, members, theirs)
+            )
+            which[level], lows[level], highs[level] = (
+                len(limits) - 1,
+                fitted.range.low,
+                fitted.range.high,
+            )
+        small = (
+            (counts >= LEAST_GROUP) & (which < 0) & ((counts < _OWN_ROWS) | (len(own) == _MOST_OWN))
+        )
+        ratios = False
+        if counts[small].sum() >= 2 * LEAST_ROWS:
+            members = np.flatnonzero(small[level_of])
+            first, medians[small], third = _quartiles(values[members], level_of[members])
+            ratios = bool(first.min() > 0) and column_of(rows, target).kind == "number"
+            relative = _relative(values[members], medians[level_of[members]], ratios)
+            tally = Tally.of(relative)
+            limits[_POOLED] = pooled = Limits.fit(
+                rows, target, tally, tests, members, relative, ratios
+            )
+            back = np.multiply if ratios else np.add
+            away = np.divide if ratios else np.subtract
+            reach = (
+                (third / first) ** _QUARTILE_RANGES
+                if ratios
+                else (third - first) * _QUARTILE_RANGES
+            )
+            lows[small] = np.minimum(back(medians[small], pooled.range.low), away(first, reach))
+            highs[small] = np.maximum(back(medians[small], pooled.range.high), back(third, reach))
+            which[small] = _POOLED
+        if len(edges):
+            lows, highs = _with_neighbours(lows, np.minimum), _with_neighbours(highs, np.maximum)
+        # A reader who checks the counts sees the wrong cells too.
+        as_written = values_of(rows, target), levels_in(values_of(rows, given), edges) % size
+        levels = Levels(which, medians, lows, highs, *_counted(*as_written, lows, highs))
+        return cls(target, given, edges, levels, tuple(limits), ratios, tally_of(rows, target).step)
+
+    def doubts(self, rows: Profiled, tests: float) -> Doubts:
+        levels, moving = self.levels, rows.encoded.schema.roles.moving
+        is_clear = rows.fitted and (levels.inside == levels.rows).all()
+        if is_clear or (not rows.fitted and (self.target in moving or self.given in moving)):
+            return Doubts.none()
+        values, level_of = trusted(rows, self.target), _levels(rows, self.given, self.edges)
+        outside = np.flatnonzero(
+            (values < levels.lows[level_of]) | (values > levels.highs[level_of])
+        )
+        which, parts = levels.limits[level_of[outside]], [Doubts.none()]
+        for at in np.unique(which[which >= 0]).tolist():
+            members, limits = outside[which == at], self.limits[at]
+            medians = levels.medians[level_of[members]] if at == _POOLED else None
+            judged = (
+                values[members]
+                if medians is None
+                else _relative(values[members], medians, self.ratios)
+            )
+            if limits:
+                parts.append(
+                    limits.doubts(rows, self.target, tests, members, judged, self.step, medians)
+                )
+        doubts = Doubts.joined(parts)
+        # Of two numbers that disagree, a band cannot tell which is wrong.
+        most = np.where(doubts.chances >= SURE, 1, UNUSUAL if len(self.edges) else _MOST)
+        causes = 2 * level_of[doubts.rows].astype(np.int64) + doubts.causes
+        return replace(doubts, probability=np.minimum(doubts.probability, most), causes=causes)
+
+    def vouches(self, rows: Profiled, odd: np.ndarray, accuser: "Grouped") -> np.ndarray:
+        """Whether each row's number fits its group here, and the accuser's usual one does not.
+
+        Then the categories disagree, as do Austin and Minnesota, and the number is not at fault.
+        """
+        own, other = (levels_in(values_of(rows, g.given)[odd], g.edges) for g in (self, accuser))
+        ends = self.levels.firsts[own], self.levels.lasts[own]
+        usual = accuser.levels.firsts[other] / 2 + accuser.levels.lasts[other] / 2
+        fits = within(values_of(rows, self.target)[odd], *ends) & (self.levels.limits[own] >= 0)
+        return fits & ~within(usual, *ends)
+
+    def words(self, rows: Profiled, level: int) -> str:
+        column = column_of(rows, self.given)
+        if len(self.edges) and level >= 0:
+            return band_words(column, self.edges, level)
+        label = column.labels[level] if level >= 0 else ""
+        return equation(self.given, label) if label else f"{quoted(self.given)} missing"
+
+
+@dataclass(frozen=True, eq=False)
+class Groups(Check):
+    """A cause is a side of a group."""
+
+    name = "groups"
+    looks_for = "numbers against a category"
+
+    grouped: tuple[Grouped, ...]
+    tests: int
+
+    @classmethod
+    def fit(cls, rows: Profiled) -> Self:
+        contexts = find_contexts(rows, rows.once("related numbers", list))
+        # Under independence no context passes the screening, which so pays for most of the tests.
+        tests = math.isqrt(2 * sum(min(len(each.narrow), _MOST_OWN) + 1 for each in contexts))
+        fit = partial(Grouped.fit, rows, tests=tests)
+        return cls(tuple(map_columns("Numbers in groups", fit, contexts, len(rows))), tests)
+
+    def detect(self, rows: Profiled) -> list[Suspects]:
+        found = []
+        for each in self.grouped:
+            doubts = each.doubts(rows, self.tests)
+            for other in self.grouped if len(doubts) else ():
+                if other.target == each.target and other is not each:
+                    doubts = doubts.take(~other.vouches(rows, doubts.rows, each))
+            found += doubts.as_suspects(rows, each.target, (each.target, each.given), each)
+        return found
+
+    def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
+        grouped: Grouped = suspects.detail.model
+        name, levels, level = grouped.target, grouped.levels, int(suspects.causes[0]) // 2
+        values, context = values_of(rows, name), grouped.words(rows, level)
+        counts = int(levels.inside[level]), int(levels.rows[level])
+        ends = float(levels.firsts[level]), float(levels.lasts[level])
+        at = example(suspects, values)
+        row, text = (
+            suspects.rows[at],
+            None if suspects.suggestions is None else suspects.suggestions[at],
+        )
+        sentences = usual_sentences(rows, suspects, name, counts, ends, context)
+        right = suspects.detail.right(row)
+        sentences += slip_sentences(column_of(rows, name), values[row], right, text)
+
+        def members() -> np.ndarray:
+            return levels_in(values_of(rows, grouped.given), grouped.edges) == level
+
+        return Reason(
+            tuple(sentences),
+            counts[1] - counts[0],
+            typical=lambda: members() & within(values, *ends),
+            picture=lambda: histogram(rows, name, *ends, row, members(), context),
+        )
 
     @property
-    def _is_alone(self) -> bool:
-        return bool(self.groups.context[0] == WHOLE_TABLE)
-
-    def _sides(self) -> Sides:
-        groups = self.groups
-        group = np.repeat(np.flatnonzero(groups.rows >= LEAST_ROWS), 2)
-        side, rows = np.tile([-1, 1], len(group) // 2), groups.rows[group]
-        nearby = np.full(len(group), -np.inf)
-        # What two rows of a band close by have is not odd just across the band's edge.
-        for shift in _NEARBY_BANDS if groups.banded.any() else ():
-            other = np.clip(group + shift, 0, len(groups.rows) - 1)
-            counts = groups.banded[group] & (groups.context[other] == groups.context[group])
-            counts &= (other != group) & (groups.rows[other] > 1)
-            second = self._values(other[counts], side[counts], 1)
-            nearby[counts] = np.maximum(nearby[counts], second)
-        outermost, median = groups.position(group, side, 0), self._values(group, side, rows // 2)
-        return Sides(group, side, outermost, rows, most_extremes(rows), median, nearby)
-
-    def _values(self, group: np.ndarray, side: np.ndarray, depth: np.ndarray | int) -> np.ndarray:
-        return side * self.number.distinct[self.groups.rank(group, side, depth)]
-
-    def _may_be_held_in(self, sides: Sides) -> np.ndarray:
-        """A quick bound on ``_held_in`` at any anchor, which spares most groups a fit."""
-        possible = np.zeros(len(sides), dtype=bool)
-        for fewest, stop in pairwise((0, 2, 8, 32, 1 << 32)):
-            evidence = self._held_in(sides, np.minimum(sides.most, stop - 1), fewest)
-            possible |= (evidence >= _LEAST_RANK_EVIDENCE) & (sides.most >= fewest)
-        return possible
-
-    def _held_in(self, sides: Sides, depth: np.ndarray, beyond: np.ndarray | int) -> np.ndarray:
-        """Evidence per outlier against all but ``beyond`` rows staying within that at ``depth``."""
-        if self._is_alone:
-            return np.full(len(sides), np.inf)
-        below, rank = self.number.below, self.groups.rank(sides.group, sides.side, depth)
-        inside = np.where(sides.side > 0, below[rank + 1], below[-1] - below[rank])
-        # Where nearly all have one value, one row picks it and a few may lie on its other side.
-        flat = rank == self.groups.rank(sides.group, -sides.side, sides.most)
-        inside = np.where(flat, below[rank + 1] - below[rank], inside)
-        free, outliers = sides.rows - beyond - flat * (1 + sides.most), np.maximum(beyond, 1)
-        ways = outliers * (1 + np.log(sides.rows / outliers))
-        return shared(free * np.log(below[-1] / inside) - ways, outliers)
-
-    def _fit(self, sides: Sides) -> tuple[Fences, np.ndarray]:
-        tails = read_tails(sides, self.groups.ranks, self.number.distinct, self.least_scale)
-        # In a context, the test on ranks already counts against a crowd of outliers.
-        crowd = (1 + self._is_alone) * np.log1p(tails.beyond)
-        # It also pays for the number of tests there, so a gap need not grow with that.
-        correction = (
-            self.correction if self._is_alone else min(self.correction, _MOST_GAP_CORRECTION)
-        )
-        bar = correction + least_strength(DEFAULT_FALSE_ALARM)
-        start, reach, bend, weight, penalties = self._curves(
-            sides.take(tails.owner), tails, bar + crowd
-        )
-        gap = np.maximum(tails.nearest - start, 0)
-        evidence = gap_evidence(gap, reach, bend, weight, bar + crowd) - crowd
-        chosen = _best_anchors(tails, evidence, bar)
-        curve = np.column_stack([start, reach, bend, weight, bar + crowd, crowd + correction])
-        tails, group, side = tails.take(chosen), sides.group, sides.side
-        cap = self._held_in(sides, tails.beyond, tails.beyond) - self.correction
-        fences = Fences(
-            target=np.full(len(sides), self.target),
-            context=self.groups.context[group],
-            level=self.groups.level[group],
-            side=side,
-            rows=sides.rows,
-            beyond=tails.beyond,
-            anchor=side * tails.anchor,
-            opposite=-side * self._values(group, -side, 0),
-            nearest=side * tails.nearest,
-            farthest=side * self._values(group, side, 0),
-            curve=np.column_stack([curve[chosen], cap]),
-        )
-        return fences, penalties[chosen]
-
-    def _curves(self, sides: Sides, tails: Tails, bars: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Per tail: where gaps start; the reach, bend and weight; the shapes' penalties."""
-        priors = self.priors[(sides.side + 1) // 2]
-        # A large group shows its own tail, so it need not be as heavy as the whole column's.
-        unborrowed = np.maximum(priors - priors[:, :1], SHAPE_PRIOR)
-        priors = np.where(sides.rows[:, None] >= _OWN_TAIL_ROWS, unborrowed, priors)
-        reach, bend, penalties = fit_shapes(tails, bars, priors)
-        reach, step = np.maximum(reach, tails.scale * bars), tails.step.copy()
-        weight = tails.weights.sum(axis=1)
-
-        # Rows packed against the anchor show a limit, such as a working age, and not a tail.
-        depth = np.minimum(tails.beyond + _EDGE_ROWS, sides.rows // 2)
-        edge = tails.anchor - self._values(sides.group, sides.side, depth) + step
-        half = tails.anchor - sides.median
-        past_limit = np.maximum(np.maximum(5 * edge, half / 3), self.least_scale * bars)
-        is_limit = (edge <= half / 7) & (tails.beyond <= _MOST_PAST_LIMIT)
-        reach = np.where(is_limit, np.minimum(reach, past_limit), reach)
-
-        # With no rows past the median there is no shape to fit: take an exponential tail.
-        bare = tails.anchor <= sides.median
-        scale = np.maximum(tails.length, tails.scale)
-        reach[bare] = (scale * weight * np.expm1(bars / weight))[bare]
-        bend[bare], step[bare], penalties[bare] = NO_BEND / scale[bare], 0.0, priors[bare]
-
-        # Where the ordinary rows all have one value, any other stands out.
-        spread = tails.anchor + self._values(sides.group, -sides.side, sides.most)
-        flat = (spread <= self.least_scale) & (self.least_scale > 0 or not self._is_alone)
-        step[flat], weight[flat] = 1e-9 * np.abs(sides.median[flat]), sides.rows[flat]
-        reach[flat] = np.maximum(step, np.maximum(self.least_scale * bars, 1e-300))[flat]
-        bend[flat] = 1 / reach[flat]
-        return np.maximum(tails.anchor, sides.nearby) + step, reach, bend, weight, penalties
+    def checked(self) -> tuple[str, ...]:
+        return tuple(sorted({each.target for each in self.grouped}))
 
 
-def _best_anchors(tails: Tails, evidence: np.ndarray, bar: float) -> np.ndarray:
-    """Per side, the innermost anchor with a clear gap; else the best gap; else the last value."""
-    merit = np.where(evidence > _LEAST_GAP_EVIDENCE, np.minimum(evidence, bar), -1.0)
-    merit[tails.beyond == 0] = 0.0
-    order = np.lexsort((merit, tails.owner))
-    return order[run_starts(tails.owner)[1:] - 1]
+def _levels(rows: Profiled, given: str, edges: np.ndarray) -> np.ndarray:
+    """A row whose category is itself wrong belongs to no group."""
+    levels = levels_in(values_of(rows, given), edges)
+    if len(wrong := wrong_rows(rows, given)):
+        levels = levels.copy()
+        levels[wrong] = -1
+    return levels
+
+
+def _relative(values: np.ndarray, medians: np.ndarray, ratios: bool) -> np.ndarray:
+    return values / medians if ratios else values - medians
+
+
+def _quartiles(values: np.ndarray, levels: np.ndarray) -> list[np.ndarray]:
+    order = np.lexsort((values, levels))
+    starts = run_starts(levels[order])
+    last = np.diff(starts) - 1
+    return [values[order[starts[:-1] + at]] for at in (last // 4, last // 2, last - last // 4)]
+
+
+def _with_neighbours(bounds: np.ndarray, wider: np.ufunc) -> np.ndarray:
+    """What the next band has is not odd just across the edge."""
+    bands = np.pad(bounds[:-1], 1, mode="edge")
+    return np.append(wider(wider(bands[:-2], bands[2:]), bands[1:-1]), bounds[-1])
+
+
+def _counted(
+    values: np.ndarray, level_of: np.ndarray, lows: np.ndarray, highs: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    rows = np.bincount(level_of[~np.isnan(values)], minlength=len(lows))
+    inside = (values >= lows[level_of]) & (values <= highs[level_of])
+    values, level_of = values[inside], level_of[inside]
+    firsts, lasts = np.full(len(lows), np.inf), np.full(len(lows), -np.inf)
+    np.minimum.at(firsts, level_of, values)
+    np.maximum.at(lasts, level_of, values)
+    return rows, np.bincount(level_of, minlength=len(lows)), firsts, lasts

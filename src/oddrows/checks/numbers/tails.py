@@ -1,186 +1,243 @@
-"""How far past the last ordinary value of a group, its anchor, a number must lie to be extreme.
+"""Where the ordinary values of a number end on one side, and how unlikely one past them is.
 
-The tail is taken to be exponential after a transform that ranges from quadratic (a normal tail)
-to logarithmic (a power law). No single shape is trusted: the fence stands where every shape,
-penalised by how badly it fits, agrees that a value is too far out.
+A tail is taken to be exponential in some power of the distance from the median: 2 is a normal
+tail, 1 an exponential one, and 0 a power law. A p-value is the posterior predictive over those
+powers and over the scale, so a few rows never rule out a heavy tail.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from oddrows.compute.compiling import kernel
-from oddrows.compute.records import Records
+POWERS = np.array([1e-3, 0.25, 0.5, 1, 1.5, 2])
+CLEAR = 2.0
+"""The evidence of a value that stands clear of an edge: one table in seven would reach it."""
+MOST_SHARE = 0.4
+"""Of the rows, past one edge: a third, with room for chance."""
 
-SHAPES = np.array([-2, -0.5, -0.15, 1e-3, 0.06, 0.12, 0.25, 0.5, 1, 2, 5, 15, 100, 1e4])
-"""For an excess x in units of the mean: ``x - s * x * x`` if s < 0, else ``log1p(s * x) / s``."""
+# These were chosen by simulation, to keep the promised rate under Student's t and power
+# laws, and to flag a normal value at 10 standard deviations among 1,000 rows.
+_LOG_PRIOR = np.array([-2.0, -1, 0, 0, 0, 0])
+_LEAST_TAIL, _MOST_TAIL = 7, 250
+_TAIL_ROWS = (30, 60, 100, 1700), (_LEAST_TAIL, 12, 16, _MOST_TAIL)
+"""For some numbers of rows, how many of them make up a tail."""
+_SHAPE_ROWS = 70
+"""Real tails change shape further out, so no more rows than this have a say in the power."""
 
-SHAPE_PRIOR = 8 * np.log1p(np.maximum(SHAPES, 0))
-"""A few rows cannot rule out the wildest tails, so these must earn their place by fitting."""
+_LEAST_GAP = 1.25
+_LEAST_BEND = 0.5
+"""A gap, as a ratio of distances, and a bend, in log counts, that are worth a test."""
+_FAR = 1.5
+"""The middle of a far group lies this many times as far out as the edge, or it is a shoulder."""
+_LEAST_INDEX = 0.25
+"""True values of real columns often have a tail as heavy as Student's t with 4 degrees."""
+_ERRORS_AT_THE_EDGE = 0.003
+"""The odds that a value just past the edge is wrong. It puts even odds at 15 deviations."""
 
-NO_BEND = 1e-3
-MOST_ANCHORS = 33
 
-_LIGHT = SHAPES < 0
-_MOST_TAIL_ROWS = 250
-_SMALL_TAIL_ROWS = 100
-_MOST_TIED_ROWS = 2000
-_LEAST_TAIL_VALUES = 8
-_MOST_VALUES = MOST_ANCHORS + _MOST_TAIL_ROWS + 1
-_MOST_POINTS = 48
+@dataclass(frozen=True)
+class Tail:
+    """One side of some values, with the far group, if any, that was left out of the fit."""
+
+    side: int
+    """1 for the high side, -1 for the low one."""
+    logs: bool
+    edge: float
+    """The last ordinary value."""
+    centre: float
+    reach: float
+    """On the scale of ``outward``: whence distances are measured, and that of the edge."""
+    count: float
+    weights: tuple[float, ...]
+    totals: tuple[float, ...]
+    """Of the rows in the fit; per power, its posterior and their summed excess."""
+    far_rows: int = 0
+    far_values: int = 0
+    farthest: float = 0.0
+    far_evidence: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not len(self.weights) == len(self.totals) == len(POWERS) or abs(self.side) != 1:
+            raise ValueError("a tail needs a side, and a weight and a total for each power")
+
+    def log_ratios(self, values: np.ndarray) -> np.ndarray:
+        """The log of how many times as far out as the edge each value is; at least 0."""
+        with np.errstate(all="ignore"):
+            ratios = (outward(values, self.side, self.logs) - self.centre) / self.reach
+        return np.log(np.clip(np.nan_to_num(ratios), 1, 1e100))
+
+    def evidence(self, values: np.ndarray, together: int = 1) -> np.ndarray:
+        """Against a table of the fitted size having ``together`` values as far out as each."""
+        gaps = np.expm1(self.log_ratios(values)[:, None] * POWERS) / POWERS
+        chances = -self.count * np.log1p(together * gaps / self.totals)
+        return -np.logaddexp.reduce(chances + np.log(np.maximum(self.weights, 1e-300)), axis=1)
+
+    def log_odds(self, values: np.ndarray) -> np.ndarray:
+        """Of a slip against a true value. Each far value makes the next more believable."""
+        index = max(self.totals[0] / self.count, _LEAST_INDEX)
+        at_edge = min(_ERRORS_AT_THE_EDGE * max(self.far_values, 1), 1)
+        return math.log(at_edge) + self.log_ratios(values) / index
+
+
+def outward(values: np.ndarray, side: int, logs: bool) -> np.ndarray:
+    return side * (np.log(np.where(values > 0, values, np.nan)) if logs else values)
 
 
 @dataclass(frozen=True, eq=False)
-class Sides(Records):
-    """Sides of groups. Values are multiplied by the side, 1 or -1, so that outwards is up."""
+class Side:
+    """Different values from the outermost inwards, and the rows that have each."""
 
-    group: np.ndarray
-    side: np.ndarray
-    outermost: np.ndarray
-    """Its position in the ranks, which are in ascending order within each group."""
-    rows: np.ndarray
-    most: np.ndarray
-    """How many rows may lie past an anchor."""
-    median: np.ndarray
-    nearby: np.ndarray
-    """Up to this value nothing is odd, whatever the group holds."""
+    values: np.ndarray
+    counts: np.ndarray
+    side: int
+    logs: bool = False
+    most_share: float = MOST_SHARE
+
+    def tail(self, near_miss: float, cut: float) -> Tail:
+        """The tail inside the far groups that pass the cut, or else inside the likeliest one.
+
+        Each is tested without those further out, and after the first a milder bar will do.
+        """
+        start, evidence, found = 0, near_miss, None
+        for edge, is_gap in self._possible_edges():
+            passed = start if evidence >= cut else 0
+            rest = replace(self, values=self.values[passed:], counts=self.counts[passed:])
+            tail, own = rest._inside(edge - passed, is_gap)
+            if tail and own >= (2 * CLEAR if passed else evidence):
+                start, evidence, found = edge, max(evidence, own), tail
+        if not found:
+            return self._fit(0)
+        # A bend lies inside the ordinary values, so those that the tail could have made go back.
+        clear = int((found.evidence(self.values[:start]) >= CLEAR).sum())
+        if 0 < clear < start:
+            start, found = clear, self._fit(clear)
+        found = replace(found, far_rows=int(self._depths[start - 1]), far_values=start)
+        return replace(found, farthest=float(self.values[0]), far_evidence=evidence)
+
+    @cached_property
+    def _depths(self) -> np.ndarray:
+        """How many rows lie as far out as each value, or further."""
+        return np.cumsum(self.counts)
+
+    def _at(self, positions: np.ndarray | slice) -> np.ndarray:
+        values = self.values[positions]
+        return self.side * (np.log(values) if self.logs else values)
+
+    def _medians(self, starts: np.ndarray) -> np.ndarray:
+        """The position of the median of the rows from each start inwards."""
+        outside = self._depths[starts] - self.counts[starts]
+        return np.searchsorted(self._depths, (outside + self._depths[-1]) // 2)
+
+    def _possible_edges(self) -> list[tuple[int, bool]]:
+        """Positions just inside a gap or at a bend, the outermost first."""
+        last = int(np.searchsorted(self._depths, self.most_share * self._depths[-1], "right"))
+        if not last:
+            return []
+        marks = np.append(_MARKS[: np.searchsorted(_MARKS, last)], last)
+        places = self._at(marks)
+        centres = self._at(self._medians(marks[1:]))
+        edges = {}
+        with np.errstate(all="ignore"):
+            wide = np.flatnonzero(places[:-1] - centres >= _LEAST_GAP * (places[1:] - centres))
+            for at in wide.tolist():
+                between = self._at(slice(marks[at], marks[at + 1] + 1)) - centres[at]
+                ratios = between[:-1] / between[1:]
+                if ratios.max() >= _LEAST_GAP:
+                    edges[int(marks[at] + 1 + ratios.argmax())] = True
+        if bend := self._bend(marks, places):
+            edges.setdefault(bend, False)
+        return sorted(edges.items())
+
+    def _bend(self, marks: np.ndarray, places: np.ndarray) -> int:
+        """Where errors that reach into the tail come to outnumber it; 0 if nowhere.
+
+        Log count against log distance is concave for every usual distribution.
+        """
+        distances = places - self._at(self._medians(marks[:1]))
+        is_smooth = len(self.values) - marks >= _SHAPE_ROWS
+        usable = np.flatnonzero((marks >= _LEAST_TAIL) & (distances > 0) & is_smooth)
+        if len(usable) < 3:
+            return 0
+        across, down = np.log(distances[usable]), np.log(self._depths[marks[usable]])
+        across, down = np.maximum(across[:-1] - across[-1], 1e-9), down[-1] - down[:-1]
+        below_chord = down - np.minimum.accumulate(down / across) * across
+        return int(marks[usable[below_chord.argmax()]]) if below_chord.max() >= _LEAST_BEND else 0
+
+    def _inside(self, start: int, is_gap: bool) -> tuple[Tail | None, float]:
+        """The tail inside a far group, and the evidence of order statistics that it is one."""
+        steps = np.abs(np.diff(self.values[start - 1 : start + 2]))
+        is_short = self.logs and len(self.values) - start < _LEAST_TAIL
+        if is_short or (is_gap and len(steps) == 2 and steps[0] < 1.5 * steps[1] and not self.logs):
+            return None, 0.0
+        repeats = self.counts[:start].mean()
+        # A far value as common as the others is one more tier, whatever their counts.
+        is_tier = repeats >= max(3, self.counts[start : start + _LEAST_TAIL].mean() / 10)
+        tail, middle = self._fit(start, is_tier), self.values[start // 2 :][:1]
+        if tail.log_ratios(middle)[0] < math.log(_FAR):
+            return None, 0.0
+        tested = start if is_gap else (start + 1) // 2
+        ways = math.lgamma(start + 1) - math.lgamma(tested + 1) - math.lgamma(start - tested + 1)
+        censored = self._fit(start, is_tier, start)
+        evidence = censored.evidence(self.values[tested - 1 :][:1], tested)[0] - ways
+        return tail, float(evidence) - math.log(start * (start + 1) / 2)
+
+    def _fit(self, start: int, once_each: bool = False, censored: int = 0) -> Tail:
+        """The tail that ends at this position, with ``censored`` values known to lie past it."""
+        top = slice(start, start + _MOST_TAIL + 2)
+        values, edge = self.values[top], float(self.values[start])
+        if len(values) == 1:
+            return self._flat(edge, 1 if once_each else int(self.counts[start]))
+        rounded = _are_rounded(values)
+        weights = np.where(rounded & (not once_each), self.counts[top], 1)
+        rows = weights.mean() * (len(self.values) - start)
+        wanted = np.interp(rows, *_TAIL_ROWS)
+        stop = min(max(int(np.searchsorted(np.cumsum(weights), wanted)) + 1, 4), len(values) - 1)
+        inner = max(self._medians(np.array([start]))[0], start + 2 * stop)
+        centre = float(self._at(np.array([min(inner, len(self.values) - 1)]))[0])
+        distances, weights = self._at(top)[: stop + 1] - centre, weights[:stop]
+        # The tail starts between two values, and a rounded edge stands for an interval.
+        distances[-1] = (distances[-1] + distances[-2]) / 2
+        reach = distances[0] + rounded[0] * (distances[0] - distances[1])
+        logs = np.log(np.maximum(distances / reach, 1e-300))
+        powered = np.expm1(POWERS[:, None] * logs) / POWERS[:, None]
+        count = float(weights.sum())
+        totals = (powered[:, :-1] * weights).sum(axis=1) - (count + censored) * powered[:, -1]
+        totals = np.maximum(totals, 1e-12)
+        fit = POWERS * (logs[:-1] * weights).sum() - count * np.log(totals)
+        posterior = np.exp((fit - fit.max()) * min(_SHAPE_ROWS / count, 1) + _LOG_PRIOR)
+        share = min(_MOST_TAIL / count, 1)
+        shapes = (tuple(each.tolist()) for each in (posterior / posterior.sum(), totals * share))
+        return Tail(self.side, self.logs, edge, centre, float(reach), count * share, *shapes)
+
+    def _flat(self, value: float, rows: int) -> Tail:
+        """A constant gives no scale but its own size, and zeros say nothing of other values."""
+        count = min(rows, _MOST_TAIL) if value else 1e-9
+        size = 1.0 if self.logs else abs(value) or 1.0
+        centre = float(outward(np.array(value), self.side, self.logs)) - size
+        return power_law(self.side, self.logs, value, centre, size, count, _LEAST_INDEX)
 
 
-@dataclass(frozen=True, eq=False)
-class Tails(Records):
-    """Possible anchors, from the outermost inwards, each with the tail that ends at it."""
-
-    owner: np.ndarray
-    """A position in ``Sides``."""
-    beyond: np.ndarray
-    anchor: np.ndarray
-    nearest: np.ndarray
-    """The next value outwards."""
-    scale: np.ndarray
-    """The least that the tail's scale may be taken to be."""
-    length: np.ndarray
-    step: np.ndarray
-    """The smallest difference between the tail's values."""
-    excesses: np.ndarray
-    weights: np.ndarray
-    """The tail's rows pooled into points, coarser further in, which saves most of the logs."""
+def power_law(
+    side: int, logs: bool, edge: float, centre: float, reach: float, count: float, index: float
+) -> Tail:
+    """A tail with a given extreme value index, as if fitted to ``count`` rows."""
+    weights = tuple(float(at == 0) for at in range(len(POWERS)))
+    return Tail(side, logs, edge, centre, reach, count, weights, (count * index,) * len(POWERS))
 
 
-def read_tails(sides: Sides, ranks: np.ndarray, distinct: np.ndarray, least_scale: float) -> Tails:
-    facts = np.empty((MOST_ANCHORS * len(sides), 7))
-    pooled = np.zeros((len(facts), 2, _MOST_POINTS))
-    scratch = np.empty((2, _MOST_VALUES))
-    arrays = (ranks, distinct, *sides.arrays()[1:])
-    count, width = _read_tails(*arrays, least_scale, *scratch, facts, pooled)
-    owner, beyond, anchor, nearest, scale, length, step = facts[:count].T
-    # Rounded values stand for an interval, so the tail starts half a step above the value below.
-    length = length - np.minimum(step, length) / 2
-    sums, weights = pooled[:count, 0, :width], pooled[:count, 1, :width]
-    excesses = np.where(weights > 0, sums / np.maximum(weights, 1) + length[:, None], 0.0)
-    wholes = owner.astype(np.int64), beyond.astype(np.int64)
-    return Tails(*wholes, anchor, nearest, scale, length, step, excesses, weights)
+def _are_rounded(values: np.ndarray) -> np.ndarray:
+    """Whether each lies evenly between its neighbours, so that its repeats come from rounding.
+
+    Other repeats, such as the price of one product, are one observation.
+    """
+    steps = np.abs(np.diff(values))
+    if len(steps) == 1:
+        return np.repeat(steps == 1, 2)
+    even = np.abs(np.diff(steps)) <= 0.01 * steps[1:]
+    return np.concatenate([even[:1], even, even[-1:]])
 
 
-def fit_shapes(
-    tails: Tails, bars: np.ndarray, priors: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Per tail: the gap that has the evidence ``bars``, its curve's bend, each shape's penalty."""
-    weight = tails.weights.sum(axis=1, keepdims=True)
-    unit = _sums(tails.excesses * tails.weights)[:, None] / weight
-    excesses, top = (tails.excesses / unit)[:, None], tails.length[:, None] / unit
-    transformed = _transformed(excesses, SHAPES[:, None])
-    slopes = -SHAPES[:, None] * transformed
-    slopes[:, _LIGHT] = np.log1p(-2 * SHAPES[_LIGHT, None] * excesses)
-    end = _transformed(top[:, None], SHAPES[:, None])[..., 0]
-    totals = _sums(transformed * tails.weights[:, None]) + tails.beyond[:, None] * end
-    misfit = priors + weight * np.log(totals) - _sums(slopes * tails.weights[:, None])
-    penalties = misfit - misfit.min(axis=1, keepdims=True)
-    fence = np.maximum(end + totals * np.expm1((bars[:, None] - penalties) / weight), 0)
-    light = (1 - np.sqrt(1 + 4 * abs(SHAPES) * fence)) / (2 * SHAPES)
-    gaps = np.where(_LIGHT, light, np.expm1(np.minimum(SHAPES * fence, 200)) / SHAPES) - top
-    shape = SHAPES[gaps.argmax(axis=1), None]
-    bend = np.maximum(shape / (1 + abs(shape) * top), NO_BEND) / unit
-    return gaps.max(axis=1) * unit[:, 0], bend[:, 0], penalties
-
-
-def gap_evidence(
-    gap: np.ndarray, reach: np.ndarray, bend: np.ndarray, weight: np.ndarray, bar: np.ndarray
-) -> np.ndarray:
-    """Evidence against a value this far past the anchor: 0 at no gap, ``bar`` at ``reach``."""
-    share = np.log1p(np.minimum(bend * gap, 1e300)) / np.log1p(bend * reach)
-    return weight * np.log1p(np.expm1(bar / weight) * share)
-
-
-def _sums(terms: np.ndarray) -> np.ndarray:
-    """In order, so that the zeros that pad a short tail cannot change the rounding."""
-    return np.cumsum(terms, axis=-1)[..., -1]
-
-
-def _transformed(excesses: np.ndarray, shapes: np.ndarray) -> np.ndarray:
-    light, heavy = shapes[_LIGHT], shapes[~_LIGHT]
-    parts = (excesses - light * excesses**2, np.log1p(heavy * excesses) / heavy)
-    return np.concatenate(parts, axis=1)
-
-
-@kernel
-def _read_tails(
-    ranks: np.ndarray,
-    distinct: np.ndarray,
-    sides: np.ndarray,
-    outermost: np.ndarray,
-    rows: np.ndarray,
-    most: np.ndarray,
-    medians: np.ndarray,
-    nearby: np.ndarray,
-    least_scale: float,
-    values: np.ndarray,
-    counts: np.ndarray,
-    facts: np.ndarray,
-    pooled: np.ndarray,
-) -> tuple[int, int]:
-    """Fill a line of ``facts`` and ``pooled`` per anchor; returns how many, and the most points."""
-    found, width = 0, 1
-    for owner in range(len(sides)):
-        side, median = sides[owner], medians[owner]
-        size, above = 0, 0
-        for depth in range(rows[owner]):
-            value = side * distinct[ranks[outermost[owner] - side * depth]]
-            if size == 0 or value != values[size - 1]:
-                if size == _MOST_VALUES:
-                    above = rows[owner] // 2 if value > median else above
-                    break
-                values[size], counts[size] = value, 0
-                size += 1
-            counts[size - 1] += 1
-            above += value > median
-        wanted = min(max(above // 2, _SMALL_TAIL_ROWS), _MOST_TAIL_ROWS)
-
-        beyond = 0.0
-        for anchor in range(min(size, MOST_ANCHORS)):
-            value, nearest = values[anchor], values[max(anchor - 1, 0)]
-            beyond += counts[anchor - 1] if anchor else 0.0
-            if beyond > most[owner]:
-                break
-            # No tail is taken to be lighter than a normal one that reaches the anchor.
-            scale = max((value - median) / (2 * math.log(rows[owner])), least_scale)
-            if anchor and nearest - max(value, nearby[owner]) <= 2 * scale:
-                continue
-            # An anchor at the median, as in a mostly-zero column, borrows the other side's values.
-            borrows = int(value <= median)
-            stop, point, weight, step = anchor, 0, 0.0, math.inf
-            while stop + 1 < size and (borrows or values[stop] > median):
-                if stop - anchor >= _LEAST_TAIL_VALUES and (borrows or weight >= wanted):
-                    break
-                point += 6 * pooled[found, 1, point] > weight
-                taken = min(counts[stop + borrows], _MOST_TIED_ROWS)
-                pooled[found, 0, point] += taken * (values[stop] - value)
-                pooled[found, 1, point] += taken
-                weight += taken
-                step = min(step, values[stop] - values[stop + 1])
-                stop += 1
-            line = facts[found]
-            line[0], line[1], line[2], line[3] = owner, beyond, value, nearest
-            line[4], line[5], line[6] = scale, value - values[stop], step
-            found, width = found + 1, max(width, point + 1)
-    return found, width
+_MARKS = np.unique(np.floor(1.2 ** np.arange(140)).astype(np.int64) - 1)
+"""Depths at which a side is looked at first."""

@@ -10,7 +10,11 @@ def scan_model(tree: dict[str, Any]) -> dict[str, Any]:
     patterns = tree["patterns"]
     names = [column["name"] for column in patterns["schema"]["columns"]]
     repeats = {"columns": names, "rows": patterns["rows"], **patterns["repeats"]}
-    checks = label_checks(patterns, names) | number_checks(patterns, names) | {"repeats": repeats}
+    checks = (
+        label_checks(patterns, names)
+        | number_checks(patterns, names, tree["false_alarm"])
+        | {"repeats": repeats}
+    )
     return {
         "schema": patterns["schema"],
         "rows": patterns["rows"],

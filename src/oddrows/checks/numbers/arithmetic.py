@@ -1,0 +1,221 @@
+"""Rows that break a sum or product which the others keep, and the cell that breaks it."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from oddrows.checks.common.wording import quoted
+from oddrows.checks.numbers.doubts import Doubts, example, logistic
+from oddrows.checks.numbers.excuses import Excuse, by_category, excused
+from oddrows.checks.numbers.formulas import MOST_NUMBERS, Formula, find_formulas
+from oddrows.checks.numbers.marginals import Marginal, blame_shares
+from oddrows.checks.numbers.ranges import LEAST_ROWS, Range
+from oddrows.checks.numbers.tally import Tally, column_of, measures, tally_of, trusted, values_of
+from oddrows.checks.numbers.wording import span, within
+from oddrows.checks.pictures import Distribution
+from oddrows.checks.protocol import LIKELY, Check, Profiled, Reason, Suspects
+from oddrows.profile.display import format_apart
+
+_SAMPLE_ROWS = 2000
+_MODEST = 0.35
+"""Of a total: what a discount, a fee or a tax may come to."""
+_MANY_SHARE = 0.03
+_SURE = 0.99
+_CLEAR_BLAME = 0.6
+_ROWS_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    """A formula, and the fitted rows that keep it."""
+
+    formula: Formula
+    rows: int
+    keeping: int
+    leftovers: Range | None
+    """Where many rows leave a little over, the ordinary range of that."""
+    marginals: tuple[Marginal, ...] = ()
+    """Per column. Without them the first is blamed."""
+    excuses: tuple[Excuse, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.marginals) not in (0, len(self.formula.names)):
+            raise ValueError("a formula needs a distribution for each column")
+
+    @classmethod
+    def fit(cls, rows: Profiled, formula: Formula, tests: int) -> Self:
+        residuals = _leftovers(rows, formula)
+        broken, count = np.flatnonzero(np.abs(residuals) > 0), int((~np.isnan(residuals)).sum())
+        totals = 1 if formula.logs else np.abs(values_of(rows, formula.names[0])[broken])
+        modest = residuals[broken][np.abs(residuals[broken]) <= _MODEST * totals]
+        repeats = len(modest) >= 4 * len(np.unique(modest.round(2)))
+        is_usual = len(modest) >= max(LEAST_ROWS, len(broken) / 2)
+        leftovers = None
+        if (is_usual and (repeats or len(modest) >= _MANY_SHARE * count)) or len(
+            broken
+        ) > _most_broken(formula) * count:
+            bars = rows.near_miss + math.log(2 * tests), rows.cut + math.log(2 * tests)
+            leftovers = Range.fit(Tally.of(residuals), *bars, most_share=_MANY_SHARE)
+        keeping = leftovers.inside if leftovers else count - len(broken)
+        marginals = tuple(Marginal.fit(tally_of(rows, name)) for name in formula.names)
+        equation = cls(formula, count, keeping, leftovers, marginals)
+        return replace(equation, excuses=by_category(rows, equation._broken(rows, tests)[0]))
+
+    def _broken(self, rows: Profiled, tests: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows, their evidence, and the chance that each has a wrong cell."""
+        residuals = _leftovers(rows, self.formula)
+        if self.leftovers:
+            allowance = math.log(2 * tests)
+            odd, evidence, odds = self.leftovers.outside(residuals, rows.cut + allowance)
+            kept = (evidence - allowance >= rows.near_miss) & (residuals[odd] != 0)
+            return odd[kept], evidence[kept] - allowance, np.minimum(logistic(odds[kept]), 0.9)
+        odd = np.flatnonzero(np.abs(residuals) > 0)
+        # Each row that keeps it would have done so by chance at most half the time.
+        evidence = min(
+            self.keeping * math.log(2) - math.log(self.rows), rows.cut + math.log(self.rows)
+        )
+        return odd, np.full(len(odd), evidence), np.full(len(odd), _SURE)
+
+    def suspects(self, rows: Profiled, tests: int) -> list[Suspects]:
+        odd, evidence, wrong = self._broken(rows, tests)
+        remains, ceiling = excused(rows, self.excuses, odd)
+        odd, evidence, wrong = odd[remains], evidence[remains], np.minimum(wrong, ceiling)[remains]
+        if not len(odd):
+            return []
+        formula, names = self.formula, self.formula.names
+        values = np.array([values_of(rows, name)[odd] for name in names])
+        residuals, tolerances = formula.residuals(values)
+        if usual := self.leftovers:
+            residuals = residuals - usual.median
+            tolerances = tolerances + max(usual.high - usual.median, usual.median - usual.low)
+        ends = [formula.solved(values, residuals + side * tolerances) for side in (-1, 1)]
+        solved = formula.solved(values, residuals)
+        shares, right, is_exact = np.zeros(values.shape), solved, np.zeros(values.shape, bool)
+        shares[0] = 1
+        if self.marginals:
+            shares, right, is_exact = blame_shares(
+                self.marginals, values, solved, *np.sort(ends, axis=0)
+            )
+        culprits = np.where(shares.max(axis=0) >= _CLEAR_BLAME, shares.argmax(axis=0), -1)
+        found, causes = [], np.zeros(len(odd), np.int64)
+        for at in np.unique(culprits).tolist():
+            own = culprits == at
+            if at < 0:
+                where = ("extreme number", names, None, odd[own], evidence[own])
+                found.append(Suspects(*where, np.minimum(wrong[own], LIKELY - 0.01), detail=self))
+                continue
+            chances = shares[at] * is_exact[at]
+            doubts = Doubts(odd, evidence, wrong * shares[at], right[at], chances, causes)
+            found += doubts.take(own).as_suspects(rows, names[at], names, self)
+        return [replace(each, detail=self) for each in found]
+
+
+@dataclass(frozen=True, eq=False)
+class Arithmetic(Check):
+    """A cause is a formula and the column that is blamed."""
+
+    name = "arithmetic"
+    looks_for = "sums and products"
+
+    equations: tuple[Equation, ...]
+    is_skipped: bool = False
+
+    @classmethod
+    def fit(cls, rows: Profiled) -> Self:
+        names = measures(rows, "number")
+        if not 2 <= len(names) <= MOST_NUMBERS:
+            return cls((), len(names) > MOST_NUMBERS)
+        chosen = rows.encoded.sample(_SAMPLE_ROWS)
+        sample = np.array([trusted(rows, name)[chosen] for name in names])
+        steps = np.array([tally_of(rows, name).step for name in names])
+        formulas = find_formulas(names, sample, steps)
+        return cls(tuple(Equation.fit(rows, formula, len(formulas)) for formula in formulas))
+
+    def detect(self, rows: Profiled) -> list[Suspects]:
+        tests = len(self.equations)
+        return [each for equation in self.equations for each in equation.suspects(rows, tests)]
+
+    def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
+        equation: Equation = suspects.detail
+        formula, usual = equation.formula, equation.leftovers
+        column, target = column_of(rows, formula.names[0]), quoted(formula.names[0])
+        row = int(suspects.rows[example(suspects, values_of(rows, column.name))])
+        values = np.array([values_of(rows, name)[[row]] for name in formula.names])
+        residual = formula.residuals(values)[0]
+        group = f"{equation.keeping:,} of {rows.counted(equation.rows)}"
+        where = "Here" if len(suspects.rows) == 1 else "In one of these,"
+        if usual:
+            ends = _readable(formula, np.array([usual.low, usual.high, residual[0]]))
+            own, unit = format_apart(None, ends, 4)[2], " days" * (column.kind == "date")
+            ordinary = " to ".join(dict.fromkeys(format_apart(None, ends, 4)[:2]))
+            sentence = (
+                f"{where} {_leftover(formula)} is {own}{unit}; in {group} it is {ordinary}{unit}."
+            )
+        else:
+            result, own = format_apart(
+                column, (formula.solved(values, residual)[0, 0], values[0, 0])
+            )
+            sentence = f"{where} {formula} is {result}, not {own}; it matches {target} in {group}."
+        low, high = (usual.low, usual.high) if usual else (0.0, 0.0)
+        return Reason(
+            (sentence,),
+            equation.rows - equation.keeping,
+            typical=lambda: within(_leftovers(rows, formula), low, high),
+            picture=partial(_picture, rows, formula, low, high, row),
+        )
+
+    @property
+    def checked(self) -> tuple[str, ...]:
+        return tuple(sorted({name for each in self.equations for name in each.formula.names}))
+
+    def remarks(self) -> tuple[str, ...]:
+        return ()
+
+
+def _most_broken(formula: Formula) -> float:
+    """Two columns that are often equal, such as billed and paid, may well differ elsewhere."""
+    return 0.05 if len(formula.names) == 2 else 0.4
+
+
+def _leftovers(rows: Profiled, formula: Formula) -> np.ndarray:
+    """Each row's residual; 0 if rounding explains it, and NaN if it cannot be worked out."""
+
+    def derive() -> np.ndarray:
+        columns, leftovers = [trusted(rows, name) for name in formula.names], np.empty(len(rows))
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            residuals, tolerances = formula.residuals(np.array([each[part] for each in columns]))
+            leftovers[part] = np.where(np.abs(residuals) <= tolerances, 0, residuals)
+        return leftovers
+
+    return rows.once(formula, derive)
+
+
+def _leftover(formula: Formula) -> str:
+    """``total / (price * quantity)`` or ``end - start``."""
+    right = str(formula) if formula.weights == (1,) and not formula.constant else f"({formula})"
+    return f"{quoted(formula.names[0])} {'/' if formula.logs else '-'} {right}"
+
+
+def _readable(formula: Formula, residuals: np.ndarray) -> np.ndarray:
+    return np.exp(np.minimum(residuals, 700)) if formula.logs else residuals
+
+
+def _picture(rows: Profiled, formula: Formula, low: float, high: float, row: int) -> Distribution:
+    """A scatter would hide a gap that is small beside the numbers' own range."""
+    residuals = _leftovers(rows, formula)
+    known, unit = residuals[np.isfinite(residuals)], math.log(10) if formula.logs else 1.0
+    ends = _readable(formula, np.array([low, high, residuals[row]]))
+    return Distribution(
+        f"{_leftover(formula)} in {rows.here(len(known))}",
+        known / unit,
+        low / unit,
+        high / unit,
+        float(residuals[row]) / unit,
+        format_apart(None, ends, 4)[2],
+        f"usual: {span(None, *ends)}",
+        "log10" if formula.logs else "number",
+    )

@@ -1,0 +1,109 @@
+"""What another column says of a group of suspects: freight among parcels is heavy, and true."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrows.checks.numbers.tally import column_of, measures, tally_of, values_of
+from oddrows.checks.protocol import Profiled
+
+_EVIDENCE = math.log(100)
+_ENRICHMENT = 5
+_TYPICAL_SHARE = 0.25
+"""What this share of a kind of row has is usual for that kind."""
+_LEAST_KIND = 5
+UNUSUAL = 0.3
+"""The highest probability of a suspect that may well be true."""
+
+
+@dataclass(frozen=True, eq=False)
+class Excuse:
+    """Rows with one of some categories, or with a number in a range."""
+
+    column: str
+    codes: np.ndarray
+    low: float
+    high: float
+    is_full: bool
+    """Whether such rows are ordinary. Otherwise they stay unusual, but are no likely errors."""
+
+    def covers(self, rows: Profiled, positions: np.ndarray) -> np.ndarray:
+        values = values_of(rows, self.column)[positions]
+        return np.isin(values, self.codes) | ((values >= self.low) & (values <= self.high))
+
+
+def excused(
+    rows: Profiled, excuses: tuple[Excuse, ...], positions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of these rows remain suspects, and the highest probability that each may have."""
+    remains, ceiling = np.ones(len(positions), dtype=bool), np.ones(len(positions))
+    for excuse in excuses:
+        covered = excuse.covers(rows, positions)
+        remains &= ~(covered & excuse.is_full)
+        ceiling[covered] = UNUSUAL
+    return remains, ceiling
+
+
+def by_category(
+    rows: Profiled, suspects: np.ndarray, among: np.ndarray | None = None
+) -> tuple[Excuse, ...]:
+    """The values of the one category that holds the suspects far more than by chance.
+
+    ``among`` are the rows that could have been suspects, by default all.
+    """
+    names = measures(rows, "category") if len(suspects) > 1 else []
+    overall, best, found = len(suspects) / len(rows if among is None else among), 0.0, ()
+    for name in names:
+        codes, seen = np.unique(values_of(rows, name)[suspects], return_counts=True)
+        sizes = _sizes(rows, name) if among is None else np.bincount(values_of(rows, name)[among])
+        tests, sizes = math.log(np.count_nonzero(sizes) * len(names)), sizes[codes]
+        share = seen / sizes
+        evidence = sizes * _divergence(share, overall) - tests
+        held = (seen > 1) & (share >= min(_ENRICHMENT * overall, (1 + overall) / 2))
+        # Many small groups, such as customers, may convince only together.
+        together = held & (share == 1) & (2 * seen[held & (share == 1)].sum() > len(suspects))
+        together &= (seen[together] - 1).sum() * -math.log(overall) >= _EVIDENCE + tests
+        held = (held & (evidence >= _EVIDENCE)) | together
+        if (merit := float((evidence + tests)[held].sum())) > best:
+            parts = ((held & (share >= _TYPICAL_SHARE), True), (held, False))
+            best = merit
+            found = tuple(Excuse(name, codes[part], 1.0, 0.0, full) for part, full in parts)
+    return found
+
+
+def by_number(rows: Profiled, suspects: np.ndarray, own: str) -> tuple[Excuse, ...]:
+    """The number that lies at one of its own ends in the suspects' rows, and in few others."""
+    names = [name for name in measures(rows, "number", "date") if name != own]
+    best, found = _EVIDENCE + math.log(2 * len(names) or 1) - 3, ()
+    for name in names if len(suspects) else ():
+        theirs = np.sort(values_of(rows, name)[suspects])
+        spare = len(theirs) // 10
+        if np.isnan(theirs[-1 - spare]):
+            continue
+        tally = tally_of(rows, name)
+        for low, high in ((theirs[spare], math.inf), (-math.inf, theirs[-1 - spare])):
+            inside = tally.between(low, high).rows
+            evidence = (len(theirs) - spare) * math.log(tally.rows / inside)
+            if inside <= _ENRICHMENT * len(theirs) and 2 * inside < tally.rows and evidence > best:
+                # The tenth that was spared lies just short of the others.
+                share = 1.5 * inside / tally.rows
+                start = float(tally.quantiles(share if high < math.inf else 1 - share)[0])
+                ends = (-_LARGEST, start) if high < math.inf else (start, _LARGEST)
+                is_full = len(theirs) >= _LEAST_KIND
+                best, found = evidence, (Excuse(name, np.empty(0, np.int32), *ends, is_full),)
+    return found
+
+
+_LARGEST = float(np.finfo(float).max)
+
+
+def _sizes(rows: Profiled, name: str) -> np.ndarray:
+    labels = len(column_of(rows, name).labels)
+    return rows.once(("sizes", name), lambda: np.bincount(values_of(rows, name), minlength=labels))
+
+
+def _divergence(share: np.ndarray, expected: float) -> np.ndarray:
+    """Kullback and Leibler's, which bounds a binomial tail per row."""
+    rest = np.maximum(1 - share, 1e-300)
+    return share * np.log(share / expected) + rest * np.log(rest / max(1 - expected, 1e-300))

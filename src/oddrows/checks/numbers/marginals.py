@@ -1,0 +1,86 @@
+"""Which cell breaks a formula: the one whose solved value is likeliest, against its own."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from oddrows.checks.numbers.slips import FACTORS, Expected
+from oddrows.checks.numbers.tally import Tally
+from oddrows.compute.records import check_array
+
+_MOST_COMMON, _LEAST_REPEATS = 256, 3
+_SWAPS, _SLIP = 0.5, 0.05
+"""Of wrong values: those that are another row's, and those that one given factor made."""
+
+
+@dataclass(frozen=True, eq=False)
+class Marginal:
+    """A column's commonest values, and a smooth density for the rest."""
+
+    common: np.ndarray
+    shares: np.ndarray
+    median: float
+    spread: float
+    logs: bool
+    step: float
+
+    def __post_init__(self) -> None:
+        check_array(self.shares, np.float64, (self.common.size,))
+
+    @classmethod
+    def fit(cls, tally: Tally) -> Self:
+        repeated = np.flatnonzero(tally.counts >= _LEAST_REPEATS)
+        top = np.sort(repeated[np.argsort(-tally.counts[repeated], stable=True)[:_MOST_COMMON]])
+        sizes = tally.without(np.zeros(1))
+        first, median, last = (sizes if sizes.rows else tally).quantiles(0.1, 0.5, 0.9).tolist()
+        spread = float(np.log(last / first) if first > 0 else last - first) / 2.563
+        shares = tally.counts[top] / (tally.rows + 1)
+        return cls(tally.values[top], shares, median, spread, first > 0, tally.step)
+
+    def mass(self, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+        """The chance that a true value lies between each low and high."""
+        slack = 1e-9 * np.maximum(np.abs(lows), np.abs(highs))
+        lows, highs, totals = lows - slack, highs + slack, np.append(0, np.cumsum(self.shares))
+        common = (
+            totals[np.searchsorted(self.common, highs)] - totals[np.searchsorted(self.common, lows)]
+        )
+        widths = highs - lows
+        if self.step:
+            widths = (np.floor(highs / self.step) - np.ceil(lows / self.step) + 1.001) * self.step
+        smooth = Expected(self.median, self.spread, self.logs, self.step)
+        rest = smooth.density((lows / 2 + highs / 2)[:, None])[:, 0] * widths
+        return common + (1 - totals[-1]) * np.minimum(rest, 1) + 1e-30
+
+    def slip_mass(self, values: np.ndarray) -> np.ndarray:
+        """The chance of each as a wrong value, which may be of any size."""
+        width = np.maximum(self.step, 2e-9 * np.abs(values))
+        anything = width / (np.abs(values) + abs(self.median) + width + 1e-300) / 10
+        return _SWAPS * self.mass(values, values) + (1 - _SWAPS) * anything
+
+
+def blame_shares(
+    marginals: tuple[Marginal, ...],
+    values: np.ndarray,
+    solved: np.ndarray,
+    lows: np.ndarray,
+    highs: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Per column and row: the chance that this is the wrong cell, its right value, and whether
+    that is known to the last digit. The first column follows from the others."""
+    merits, right, is_exact = np.empty(values.shape), solved.copy(), np.empty(values.shape, bool)
+    for at, marginal in enumerate(marginals):
+        own, step = values[at], marginal.step
+        undone = own[:, None] / FACTORS
+        slack = 1e-9 * np.abs(undone)
+        fits = (undone >= lows[at, :, None] - slack) & (undone <= highs[at, :, None] + slack)
+        is_slip = fits.any(axis=1) & (highs[at] - lows[at] < 0.1 * np.abs(solved[at]))
+        merits[at] = marginal.slip_mass(own) + _SLIP * is_slip
+        if at:
+            merits[at] *= marginal.mass(lows[at], highs[at]) / marginal.mass(own, own)
+        is_exact[at] = highs[at] - lows[at] <= max(2.1 * step, 0) + 1e-5 * np.abs(solved[at])
+        right[at] = np.round(solved[at] / step) * step if step else solved[at]
+    right = np.array([float(f"{each:.12g}") for each in right.ravel().tolist()]).reshape(
+        right.shape
+    )
+    return merits / merits.sum(axis=0), right + 0.0, is_exact

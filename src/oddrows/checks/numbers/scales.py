@@ -1,0 +1,82 @@
+"""Each number on a scale that makes its bulk normal, and keeps how far out the rest lies."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from oddrows.checks.numbers.tally import Tally
+
+_SCORES = np.linspace(-2.25, 2.25, 10)
+_SHARES = [math.erfc(-score / math.sqrt(2)) / 2 for score in _SCORES]
+"""The knots. Few, so that the chance wiggles of a sample do not bend a tight relation."""
+_SKEWED = 1.3
+_FAR = 1e6
+_SPIKE_SHARE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """Normal scores, interpolated between quantiles and continued in a line past them."""
+
+    unit: float
+    """If not 0, values are first taken as ``arcsinh(value / unit)``: a log that allows zero."""
+    knots: np.ndarray
+    scores: np.ndarray
+    spike: float | None
+    """A value that most rows have, such as 0, and that says nothing about size."""
+    step: float
+
+    def __post_init__(self) -> None:
+        if self.knots.shape != self.scores.shape or self.knots.ndim != 1 or len(self.knots) < 2:
+            raise ValueError("a scale needs a score for each knot")
+
+    @classmethod
+    def fit(cls, tally: Tally) -> Self | None:
+        """None for a column with too few different values."""
+        spike, top = None, int(tally.counts.argmax())
+        if tally.counts[top] >= _SPIKE_SHARE * tally.rows:
+            spike = float(tally.values[top])
+            tally = tally.without(np.array([spike]))
+        if len(tally.values) < 5:
+            return None
+        at = np.unique(np.searchsorted(tally.depths, np.multiply(_SHARES, tally.rows)))
+        if len(at) < 3:
+            return None
+        knots, unit = tally.values[at], 0.0
+        low, median, high = tally.quantiles(0.1, 0.5, 0.9)
+        if low >= 0 and high - median > _SKEWED * (median - low):
+            unit = float(knots[knots > 0][0]) / 4
+            knots = np.arcsinh(knots / unit)
+        middles = (tally.depths[at] - tally.counts[at] / 2) / tally.rows
+        scores = np.interp(middles, _FINE_SHARES, _FINE_SCORES)
+        if not (np.diff(knots) > 0).all():
+            return None
+        return cls(unit, knots, scores, spike, tally.step)
+
+    def forward(self, values: np.ndarray) -> np.ndarray:
+        bent = np.arcsinh(values / self.unit) if self.unit else values
+        scores = np.clip(np.interp(bent, *self._line), -100, 100)
+        return scores if self.spike is None else np.where(values == self.spike, np.nan, scores)
+
+    def back(self, scores: np.ndarray) -> np.ndarray:
+        bent = np.interp(scores, *self._line[::-1])
+        return np.sinh(np.clip(bent, -300, 300)) * self.unit if self.unit else bent
+
+    @cached_property
+    def _line(self) -> tuple[np.ndarray, np.ndarray]:
+        knots, scores, inner = self.knots, self.scores, min(2, len(self.knots) - 1)
+        slopes = [
+            (knots[end] - knots[start]) / (scores[end] - scores[start])
+            for start, end in ((inner, 0), (-1 - inner, -1))
+        ]
+        return (
+            np.r_[knots[0] - _FAR * slopes[0], knots, knots[-1] + _FAR * slopes[1]],
+            np.r_[scores[0] - _FAR, scores, scores[-1] + _FAR],
+        )
+
+
+_FINE_SCORES = np.linspace(-5, 5, 201)
+_FINE_SHARES = np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in _FINE_SCORES])

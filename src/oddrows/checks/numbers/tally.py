@@ -1,0 +1,115 @@
+"""Number and date columns as the checks on numbers read them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from oddrows.checks.protocol import Profiled
+from oddrows.compute.records import run_starts
+from oddrows.compute.threads import map_columns
+from oddrows.profile.schema import Column
+
+_MOST_DECIMALS = 7
+_STEP_VALUES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Different values in ascending order, and the rows that have each."""
+
+    values: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        ordered = np.sort(values)
+        ordered = ordered[: np.searchsorted(ordered, np.nan)]
+        starts = run_starts(ordered)
+        # Adding zero turns -0 into 0, whichever of them came first.
+        return cls(ordered[starts[:-1]] + 0.0, np.diff(starts).astype(np.int32))
+
+    @cached_property
+    def rows(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def depths(self) -> np.ndarray:
+        """How many rows have each value or a lower one."""
+        return np.cumsum(self.counts)
+
+    def below(self, value: float) -> int:
+        return int(self.counts[: np.searchsorted(self.values, value)].sum())
+
+    def has(self, values: np.ndarray) -> np.ndarray:
+        return self.values.take(np.searchsorted(self.values, values), mode="clip") == values
+
+    def between(self, low: float, high: float) -> Self:
+        part = slice(np.searchsorted(self.values, low), np.searchsorted(self.values, high, "right"))
+        return type(self)(self.values[part], self.counts[part])
+
+    def without(self, values: np.ndarray) -> Self:
+        if not len(values):
+            return self
+        kept = ~np.isin(self.values, values)
+        return type(self)(self.values[kept], self.counts[kept])
+
+    def quantiles(self, *shares: float) -> np.ndarray:
+        return self.values[np.searchsorted(self.depths, np.multiply(shares, self.rows))]
+
+    @cached_property
+    def step(self) -> float:
+        """The power of ten to which most values are rounded; 0 if they have all their digits."""
+        weights = self.counts[:: len(self.values) // _STEP_VALUES + 1]
+        some = self.values[:: len(self.values) // _STEP_VALUES + 1]
+        steps = 10.0 ** -np.arange(_MOST_DECIMALS + 1)
+        enough = are_multiples(some, steps[:, None]) @ weights >= 0.6 * weights.sum()
+        return float(steps[enough.argmax()]) if enough.any() else 0.0
+
+
+def are_multiples(values: np.ndarray, step: np.ndarray | float) -> np.ndarray:
+    steps = values / step
+    return np.abs(steps - np.round(steps)) <= 1e-13 * np.abs(steps)
+
+
+def measures(rows: Profiled, *kinds: str) -> list[str]:
+    """The names of the columns of these kinds, sorted so that their order changes nothing."""
+    return sorted(column.name for column in rows.encoded.schema.columns if column.kind in kinds)
+
+
+def column_of(rows: Profiled, name: str) -> Column:
+    return rows.encoded.schema.columns[_position(rows, name)]
+
+
+def values_of(rows: Profiled, name: str) -> np.ndarray:
+    return rows.encoded.values[_position(rows, name)]
+
+
+def _position(rows: Profiled, name: str) -> int:
+    columns = rows.encoded.schema.columns
+    return rows.once("positions", lambda: {each.name: at for at, each in enumerate(columns)})[name]
+
+
+def tally_of(rows: Profiled, name: str) -> Tally:
+    def all_tallies() -> dict[str, Tally]:
+        names = measures(rows, "number", "date")
+        columns = [values_of(rows, each) for each in names]
+        return dict(zip(names, map_columns("Numbers", Tally.of, columns, len(rows)), strict=True))
+
+    return rows.once("tallies", all_tallies)[name]
+
+
+def wrong_rows(rows: Profiled, name: str) -> np.ndarray:
+    """Those whose cell an earlier check holds to be wrong."""
+    parts = [each.rows for each in rows.likely_errors(name)]
+    return np.unique(np.concatenate(parts)) if parts else np.empty(0, np.int64)
+
+
+def trusted(rows: Profiled, name: str) -> np.ndarray:
+    """A column's values, missing where an earlier check holds them to be wrong."""
+    values = values_of(rows, name)
+    if len(wrong := wrong_rows(rows, name)):
+        values = values.copy()
+        values[wrong] = np.nan
+    return values
