@@ -25,7 +25,7 @@ class Claims(Records):
     probability: np.ndarray
     causes: np.ndarray
     suggests: np.ndarray
-    """Whether it says what belongs there, as more than an estimate."""
+    """What it says belongs there: 0 for nothing, 1 for an estimate and 2 for a value."""
 
     @property
     def is_likely(self) -> np.ndarray:
@@ -51,14 +51,14 @@ def claims_of(judged: Judged) -> Claims:
         evidence,
         np.minimum(probability, ceiling),
         joined([each.causes for each in all_suspects], np.int64),
-        joined([_suggests(each) for each in all_suspects], bool),
+        joined([_suggests(each) for each in all_suspects], np.int8),
     )
 
 
 def _suggests(suspects: Suspects) -> np.ndarray:
-    if suspects.suggestions is None or suspects.estimated:
-        return np.zeros(len(suspects.evidence), dtype=bool)
-    return np.not_equal(suspects.suggestions, np.array(None))
+    if suspects.suggestions is None:
+        return np.zeros(len(suspects.evidence), np.int8)
+    return np.not_equal(suspects.suggestions, np.array(None)) * np.int8(2 - suspects.estimated)
 
 
 def source_ranks(judged: Judged) -> np.ndarray:
@@ -92,7 +92,7 @@ def settle(judged: Judged, claims: Claims, ranks: np.ndarray) -> Claims:
     keys = (
         -claims.evidence,
         -claims.probability * likely,
-        ~np.where(likely, claims.suggests, is_single[claims.source]),
+        -np.where(likely, claims.suggests, is_single[claims.source]),
         ~likely,
         ~covering[claims.source],
     )

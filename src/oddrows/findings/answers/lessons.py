@@ -23,7 +23,7 @@ class Lesson:
     suspects: list[Suspects] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     cleared: list[tuple[str, str, np.ndarray]] = field(default_factory=list)
-    """A column, its key, and the rows in which the two are now known to agree."""
+    """A column, its key, and the rows on which this lesson replaces what the checks say."""
 
 
 class Answers(Check):

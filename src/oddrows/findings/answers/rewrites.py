@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -58,11 +58,12 @@ class Rule:
         return (self.right - 1 + self.prior) / (self.right + self.otherwise_wrong + self.fine)
 
 
-def rewrite(rows: Profiled, examples: Examples, name: str) -> Lesson:
+def rewrite(rows: Profiled, examples: Examples, name: str, plainer: Rule | None) -> Lesson:
     """Each cell follows the most precise rule that changes it."""
     own, lesson = spellings(rows, name), Lesson()
     taken, first_says = np.zeros(len(rows), bool), np.full(len(rows), None)
-    rules = sorted(_rules(rows, examples, name), key=lambda rule: -rule.precision)
+    rules = [*_rules(rows, examples, name), *([replace(plainer, source=name)] if plainer else ())]
+    rules.sort(key=lambda rule: -rule.precision)
     for rule in rules[:_MOST_RULES]:
         source = spellings(rows, rule.source)
         outputs = np.array([rule.program(text) for text in source.texts], dtype=object)
@@ -114,7 +115,6 @@ def _rules(rows: Profiled, examples: Examples, name: str) -> Iterator[Rule]:
             alike = (each for each in answers if each.value == first.value and each.row is not None)
             cases = [(_cell(rows, source, each), each) for each in alike]
         yield from _tested(program, source, first, cases)
-    yield from _plainer(rows, examples, name)
 
 
 def _tested(
@@ -149,21 +149,16 @@ def _is_constant(rule: Rule) -> bool:
     return isinstance(program, Program) and program.pattern == rf"\A{re.escape(rule.first.value)}\Z"
 
 
-def _plainer(rows: Profiled, examples: Examples, name: str) -> Iterator[Rule]:
+def plainer_rule(examples: Examples) -> Rule | None:
     """An encoding breaks a whole file, so the answers in all columns speak for each."""
-
-    def derive() -> list[Rule]:
-        answers = {each for some in examples.by_column.values() for each in some}
-        foreign = sorted((e for e in answers if not e.value.isascii()), key=lambda e: e[:2])
-        mended = [each for each in foreign if each.right.isascii()]
-        votes = Counter(pair for each in mended for pair in _replaced(each.value, each.right))
-        program = Plainer(tuple(dict(votes.most_common()[::-1]).items()))
-        right = sum(program(each.value) == each.right for each in mended)
-        counts = (right, len(mended) - right, sum(not each.is_wrong for each in foreign))
-        return [Rule(program, program.prior, "", mended[0], *counts)] if right else []
-
-    for rule in rows.once(("plainer", id(examples)), derive):
-        yield Rule(**vars(rule) | {"source": name})
+    answers = {each[:2]: each for some in examples.by_column.values() for each in some}
+    foreign = [answers[key] for key in sorted(answers) if not key[0].isascii()]
+    mended = [each for each in foreign if each.right.isascii()]
+    votes = Counter(pair for each in mended for pair in _replaced(each.value, each.right))
+    program = Plainer(tuple(dict(pair for pair, _ in votes.most_common()[::-1]).items()))
+    right = sum(program(each.value) == each.right for each in mended)
+    counts = (right, len(mended) - right, sum(not each.is_wrong for each in foreign))
+    return Rule(program, program.prior, "", mended[0], *counts) if right else None
 
 
 def _replaced(value: str, right: str) -> Iterator[tuple[str, str]]:

@@ -21,6 +21,8 @@ _LEAST_AGREEMENT = 0.25
 """Cohen's kappa between two rows with one key: the usual line for "fair" agreement."""
 _MOST_SOURCES = 200
 """With more, a few dozen answers say nothing of any one."""
+_KNOWN_KEY_WEIGHT = 10
+"""In answers: the worth of a check having found the key, and the cost of two truths for one."""
 _SAMPLE_ROWS = 20_000
 _STEPS, _RATE = 300, 0.5
 _SOURCE_VARIANCE = 1.0
@@ -38,20 +40,27 @@ class _Reports:
     rows: np.ndarray
 
 
-def by_key(rows: Profiled, examples: Examples, name: str) -> Lesson:
+def by_key(rows: Profiled, examples: Examples, name: str, detected: list[Suspects], rewritten: list[Suspects]) -> Lesson:
+    """``detected`` and ``rewritten`` are what the checks and the rewrites say of the column."""
     answers = examples.applied(name)
     if not any(each.is_wrong for each in answers.values()) or not (found := _key_of(rows, name)):
         return Lesson()
     own, keys = spellings(rows, name), spellings(rows, found)
-    reports = _reports(own, keys)
+    keyed = _chances(rows, [each for each in detected if found in each.columns])
+    is_explained = _chances(rows, [*detected, *rewritten]) >= LIKELY
+    # A value that is badly written is no report, or it could outvote the right one.
+    reports = _reports(own, keys, _chances(rows, rewritten) < LIKELY)
     sizes = np.bincount(keys.of_row)
     is_grouped = (sizes[keys.of_row] > 1) & (keys.of_row != keys.position.get(""))
     answers = {row: each for row, each in sorted(answers.items()) if is_grouped[row]}
     truths = {int(keys.of_row[row]): each.right for row, each in answers.items()}
-    if (holds := _reliability(own, keys, reports, answers, truths)) < LIKELY:
+    is_known_key = (keyed >= LIKELY).any()
+    if not is_known_key and all(is_explained[row] for row in answers if answers[row].is_wrong):
+        return Lesson()
+    if (holds := _reliability(own, keys, reports, answers, truths, is_known_key)) < LIKELY:
         return Lesson()
     source = _source_of(rows, found, name)
-    belief = _beliefs(reports, own, truths, spellings(rows, source).of_row if source else None)
+    belief = _beliefs(reports, own, truths, spellings(rows, source).of_row if source else None, keyed)
     order = np.lexsort((belief, reports.key))
     best, sureness = np.full(len(sizes), None), np.zeros(len(sizes))
     best[reports.key[order]] = np.array(own.texts, dtype=object)[reports.value[order]]
@@ -62,11 +71,13 @@ def by_key(rows: Profiled, examples: Examples, name: str) -> Lesson:
     is_settled = np.isin(keys.of_row, [*truths])
     agrees = best[keys.of_row] == np.array(own.texts, dtype=object)[own.of_row]
     wrong[is_settled] = ~agrees[is_settled]
+    is_gap = own.of_row == own.position.get("")
+    is_grouped &= is_gap | (reports.of_row >= 0) | is_settled
     gaps = [each.is_wrong for each in answers.values() if not each.value]
-    wrong[reports.of_row < 0] *= (sum(gaps) + LIKELY * 0.9) / (len(gaps) + 1) / holds
+    wrong[is_gap] = (sum(gaps) + keyed[is_gap]) / (len(gaps) + 1) / holds
     wrong = np.minimum(wrong * holds, 0.99)
     differs = is_grouped & ~agrees & np.not_equal(best[keys.of_row], np.array(None))
-    lesson = Lesson(cleared=[(name, found, np.flatnonzero(is_grouped & agrees))])
+    lesson = Lesson(cleared=[(name, found, np.flatnonzero(differs | (is_grouped & agrees)))])
     reason = partial(_reason, rows, found, source, truths)
     for is_sure in (True, False):
         which = np.flatnonzero(differs & ((sureness[keys.of_row] >= SURE) == is_sure))
@@ -78,6 +89,13 @@ def by_key(rows: Profiled, examples: Examples, name: str) -> Lesson:
     for key in np.flatnonzero((sureness > 0) & (sureness < SURE) & (sizes > 1)).tolist():
         lesson.doubts.append(Doubt(name, members[key], float(uncertainty(sureness[key] / 2 + 0.5))))
     return lesson
+
+
+def _chances(rows: Profiled, suspects: list[Suspects]) -> np.ndarray:
+    chances = np.zeros(len(rows))
+    for each in suspects:
+        np.maximum.at(chances, each.rows, each.probability * (each.evidence >= rows.cut))
+    return chances
 
 
 def _key_of(rows: Profiled, name: str) -> str | None:
@@ -120,8 +138,8 @@ def _pairs(codes: np.ndarray) -> int:
     return int(counts @ (counts - 1))
 
 
-def _reports(own: Spellings, keys: Spellings) -> _Reports:
-    filled = own.of_row != own.position.get("")
+def _reports(own: Spellings, keys: Spellings, is_usable: np.ndarray) -> _Reports:
+    filled = is_usable & (own.of_row != own.position.get(""))
     pairs = keys.of_row[filled] * len(own.texts) + own.of_row[filled]
     pairs, inverse, counts = np.unique(pairs, return_inverse=True, return_counts=True)
     of_row = np.full(len(filled), -1)
@@ -135,6 +153,7 @@ def _reliability(
     reports: _Reports,
     answers: dict[int, Example],
     truths: dict[int, str],
+    is_known_key: bool,
 ) -> float:
     """The chance that a key has one right value: do corrections come from the key's other rows?"""
     reported = {
@@ -147,32 +166,35 @@ def _reliability(
     corrected = [(int(keys.of_row[row]), each) for row, each in answers.items() if each.is_wrong]
     borne_out = sum((key, each.right) in reported for key, each in corrected)
     clashes = sum(truths[int(keys.of_row[row])] != each.right for row, each in answers.items())
-    doubtful = len(corrected) - borne_out
-    return borne_out / (borne_out + 1 + 3 * clashes + 0.1 * doubtful) if borne_out > doubtful else 0
+    support = borne_out + _KNOWN_KEY_WEIGHT * is_known_key
+    is_likely = 2 * support > len(corrected)
+    return is_likely * support / (support + 1 + _KNOWN_KEY_WEIGHT * clashes)
 
 
 def _beliefs(
-    reports: _Reports, own: Spellings, truths: dict[int, str], sources: np.ndarray | None
+    reports: _Reports, own: Spellings, truths: dict[int, str], sources: np.ndarray | None, suspected: np.ndarray
 ) -> np.ndarray:
-    """Each report's chance of being its key's truth. Before any answer, the majority leads."""
+    """Each report's chance of being its key's truth. Before any answer, it is what the checks
+    say, or else the majority."""
     is_true = np.zeros(len(reports.key), bool)
     for key, right in truths.items():
         is_true |= (reports.key == key) & (reports.value == own.position.get(right))
     filled = np.flatnonzero(reports.of_row >= 0)
     sources = np.zeros(len(reports.of_row), np.int64) if sources is None else sources
     known = np.flatnonzero(np.isin(reports.key, reports.key[is_true]))
-    features = np.zeros((len(known), sources.max() + 2))
-    features[:, -1] = np.log(reports.rows[known])
+    doubt = np.bincount(reports.of_row[filled], suspected[filled]) / reports.rows
+    general = np.column_stack([np.log(reports.rows), np.log1p(-0.95 * doubt)])
+    features = np.hstack([np.zeros((len(known), sources.max() + 1)), general[known]])
     seen = filled[np.isin(reports.of_row[filled], known)]
     features[np.searchsorted(known, reports.of_row[seen]), sources[seen]] = sources.max() > 0
-    prior = np.append(np.zeros(features.shape[1] - 1), 2.0)
+    prior = np.append(np.zeros(sources.max() + 1), [1.0, 1.0])
     weights, groups = prior.copy(), np.unique(reports.key[known], return_inverse=True)[1]
     for _ in range(_STEPS if len(known) else 0):
         slope = features.T @ (is_true[known] - _softmax(features @ weights, groups))
         weights += _RATE * (slope - (weights - prior) / _SOURCE_VARIANCE) / (groups.max() + 5)
     pairs = np.unique(reports.of_row[filled] * len(weights) + sources[filled])
     trust = np.bincount(pairs // len(weights), weights[pairs % len(weights)], len(reports.key))
-    return _softmax(trust + weights[-1] * np.log(reports.rows), reports.key)
+    return _softmax(trust + general @ weights[-2:], reports.key)
 
 
 def _softmax(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:

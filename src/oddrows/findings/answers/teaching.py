@@ -10,7 +10,7 @@ from oddrows.checks.protocol import Profiled, Reason, Suspects
 from oddrows.findings.answers.examples import Examples
 from oddrows.findings.answers.lessons import Answers, Doubt, Lesson
 from oddrows.findings.answers.reweighing import reweigh
-from oddrows.findings.answers.rewrites import rewrite
+from oddrows.findings.answers.rewrites import plainer_rule, rewrite
 from oddrows.findings.answers.sources import by_key
 from oddrows.findings.judging import Judged, Source
 from oddrows.tables.wording import counted
@@ -26,11 +26,11 @@ def teach(judged: Judged, examples: Examples) -> Taught:
     rows, user = judged.rows, Answers()
     sources, doubts = reweigh(rows, examples, judged.sources)
     has_corrections = any(e.is_wrong for some in examples.by_column.values() for e in some)
-    lessons = [
-        learn(rows, examples, name)
-        for name in sorted(rows.names) * has_corrections
-        for learn in (rewrite, by_key)
-    ]
+    lessons, plainer = [], plainer_rule(examples)
+    for name in sorted(rows.names) * has_corrections:
+        lessons.append(rewrite(rows, examples, name, plainer))
+        blaming = [each for _, each in judged.sources if each.blamed == name and len(each.rows)]
+        lessons.append(by_key(rows, examples, name, blaming, lessons[-1].suspects))
     sources = [Source(check, _uncleared(suspects, lessons)) for check, suspects in sources]
     sources += [Source(user, each) for lesson in lessons for each in lesson.suspects]
     sources = [Source(check, _unanswered(suspects, examples)) for check, suspects in sources]
@@ -41,9 +41,9 @@ def teach(judged: Judged, examples: Examples) -> Taught:
 
 
 def _uncleared(suspects: Suspects, lessons: list[Lesson]) -> Suspects:
-    for name, key, agreeing in (each for lesson in lessons for each in lesson.cleared):
+    for name, key, judged_anew in (each for lesson in lessons for each in lesson.cleared):
         if suspects.blamed == name and key in suspects.columns and len(suspects.rows):
-            suspects = suspects.take(np.flatnonzero(~np.isin(suspects.rows, agreeing)))
+            suspects = suspects.take(np.flatnonzero(~np.isin(suspects.rows, judged_anew)))
     return suspects
 
 
