@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from oddrows.checks.protocol import SURE
 from oddrows.compute.atomic import together, write_text
 from oddrows.compute.paths import INPUTS_OF_MODELS, resolve
 from oddrows.findings.accepting import accept_file_text
 from oddrows.findings.frames import cells_frame, findings_frame, highlights, row_frames
-from oddrows.findings.listing import SURE
 from oddrows.findings.outcome import Outcome
 from oddrows.report.summary import left_out
 from oddrows.report.terminal.scan import summary_lines

@@ -6,7 +6,7 @@ One answer fits many programs, narrow and broad. All are proposed, and other ans
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, product
 from os.path import commonprefix
 
@@ -21,6 +21,8 @@ GUESS = 0.3
 _NUMBER = r"\d+(?:\.\d+)?"
 _LETTERS = r"[^\W\d_]+"
 _TOKEN = re.compile(rf"(?<![\d.])\d+\.\d+(?!\.?\d)|\d+|{_LETTERS}|\s+|.", re.DOTALL)
+_ANSWERS_PER_BOUND = 2
+"""With fewer, some bound would fit by luck."""
 # These only bound the search.
 _MOST_TOKENS, _MOST_PROGRAMS = 9, 96
 
@@ -52,9 +54,14 @@ class Program:
     pattern: str
     parts: tuple[Part, ...]
     prior: float
+    bounds: tuple[tuple[int, int, float], ...] = ()
+    """Which of a text's numbers, times a sign, must be below what: only a day up to 12 can have
+    been taken for a month."""
 
     def __call__(self, text: str) -> str | None:
         """None if the pattern is not there."""
+        if self.bounds and not all(_is_within(text, bound) for bound in self.bounds):
+            return None
         result, matches = re.subn(self.pattern, self._replacement, text, flags=re.DOTALL)
         return result if matches else None
 
@@ -63,6 +70,18 @@ class Program:
             part if isinstance(part, str) else _STEPS[part[1]](match[part[0]])
             for part in self.parts
         )
+
+
+@dataclass(frozen=True)
+class Constant:
+    """Replaces one whole value."""
+
+    value: str
+    right: str
+    prior: float
+
+    def __call__(self, text: str) -> str | None:
+        return self.right if text == self.value else None
 
 
 @dataclass(frozen=True)
@@ -87,6 +106,44 @@ def programs_for(value: str, right: str) -> Iterator[Program]:
     if len(old) <= _MOST_TOKENS and 0 < len(new) <= _MOST_TOKENS:
         yield from islice(_rearrangements(old, new), _MOST_PROGRAMS)
     yield from _replacements(old, new)
+
+
+def bounded(program: Program, mended: list[str], spoilt: list[str]) -> Program | None:
+    """The program held to a range of numbers that keeps the one sort of text and not the other."""
+    numbers = [[float(each) for each in re.findall(_NUMBER, text)] for text in mended]
+    bounds: list[tuple[int, int, float]] = []
+    while spoilt and len(bounds) < len(mended) // _ANSWERS_PER_BOUND:
+        options = []
+        for at, sign in product(range(min(map(len, numbers))), (1, -1)):
+            edge = max(sign * each[at] for each in numbers)
+            others = (
+                sign * float(n) for text in spoilt for n in re.findall(_NUMBER, text)[at:][:1]
+            )
+            if past := [other for other in others if other > edge]:
+                options.append((len(past), (at, sign, (edge + min(past)) / 2)))
+        if not options:
+            break
+        bounds.append(max(options)[1])
+        spoilt = [text for text in spoilt if _is_within(text, bounds[-1])]
+    return replace(program, prior=GUESS, bounds=tuple(bounds)) if bounds else None
+
+
+def beyond(texts: Sequence[str], mended: list[str]) -> list[bool]:
+    """Whether a number lies further outside those of the mended texts than they are apart."""
+    known = [[float(each) for each in re.findall(_NUMBER, text)] for text in mended]
+    ranges = [(min(each), max(each)) for each in zip(*known, strict=False)]
+    return [
+        any(
+            not 2 * low - high <= float(number) <= 2 * high - low
+            for number, (low, high) in zip(re.findall(_NUMBER, text), ranges, strict=False)
+        )
+        for text in texts
+    ]
+
+
+def _is_within(text: str, bound: tuple[int, int, float]) -> bool:
+    at, sign, limit = bound
+    return any(sign * float(number) < limit for number in re.findall(_NUMBER, text)[at:][:1])
 
 
 def extractions(text: str, right: str) -> Iterator[Program]:

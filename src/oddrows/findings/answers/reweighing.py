@@ -28,6 +28,13 @@ def reweigh(
     for (_, name, _), members in groups.items():
         group = [sources[at].suspects for at in members]
         answered = [_answered(rows, examples, each) for each in group]
+        for suspects, some in zip(group, answered, strict=True):
+            for at in [at for at, each in some.items() if each.is_wrong]:
+                # An error that a surer check foresaw is no credit to a mere doubt.
+                if suspects.probability[at] < LIKELY and _is_foreseen(
+                    rows, sources, name, some[at]
+                ):
+                    del some[at]
         if count := sum(map(len, answered)):
             group = _shifted(rows, group, answered)
         for at, suspects in zip(members, group, strict=True):
@@ -60,6 +67,14 @@ def _answered(rows: Profiled, examples: Examples, suspects: Suspects) -> dict[in
             for at in np.flatnonzero(values == own.position.get(example.value))[:1].tolist():
                 found.setdefault(at, example)
     return found
+
+
+def _is_foreseen(rows: Profiled, sources: tuple[Source, ...], name: str, example: Example) -> bool:
+    return any(
+        ((each.rows == example.row) & (_chance(rows, each) >= LIKELY)).any()
+        for _, each in sources
+        if each.blamed == name and len(each.rows)
+    )
 
 
 def _shifted(

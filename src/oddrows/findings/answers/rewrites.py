@@ -11,19 +11,21 @@ from rapidfuzz.distance import Levenshtein
 
 from oddrows.checks.common.wording import quoted, shown
 from oddrows.checks.pictures import Counts
-from oddrows.checks.protocol import LIKELY, Profiled, Reason, Suspects
+from oddrows.checks.protocol import LIKELY, SURE, Profiled, Reason, Suspects
 from oddrows.findings.answers.examples import Example, Examples, spellings
 from oddrows.findings.answers.lessons import Doubt, Lesson, learned, uncertainty
 from oddrows.findings.answers.programs import (
     GUESS,
     NOTATION,
     PLAUSIBLE,
+    Constant,
     Plainer,
     Program,
+    beyond,
+    bounded,
     extractions,
     programs_for,
 )
-from oddrows.findings.listing import SURE
 from oddrows.tables.cells import MISSING_MARKERS
 from oddrows.tables.wording import counted
 
@@ -60,40 +62,54 @@ class Rule:
 
 def rewrite(rows: Profiled, examples: Examples, name: str, plainer: Rule | None) -> Lesson:
     """Each cell follows the most precise rule that changes it."""
-    own, lesson = spellings(rows, name), Lesson()
-    taken, first_says = np.zeros(len(rows), bool), np.full(len(rows), None)
     rules = [*_rules(rows, examples, name), *([replace(plainer, source=name)] if plainer else ())]
     rules.sort(key=lambda rule: -rule.precision)
+    lesson, taken = Lesson(), np.zeros(len(rows), bool)
+    chosen = np.full(len(rows) * bool(rules), None)
     for rule in rules[:_MOST_RULES]:
-        source = spellings(rows, rule.source)
-        outputs = np.array([rule.program(text) for text in source.texts], dtype=object)
-        changes = np.not_equal(outputs, np.array(None))
-        prior = np.full(len(outputs), rule.prior)
-        if rule.source == name:
-            changes &= outputs != np.array(own.texts, dtype=object)
-            for at in np.flatnonzero(changes).tolist():
-                # The column vouches for a word that it already has, and more often.
-                if any(map(str.isalpha, outputs[at])) and own.count(outputs[at]) > own.counts[at]:
-                    prior[at] = max(rule.prior, PLAUSIBLE * (not _is_constant(rule)))
-        mask = changes[source.of_row]
-        if rule.source != name:
-            mask &= own.of_row == own.position.get(rule.first.value)
-        says = outputs[source.of_row]
-        if len(disputed := np.flatnonzero(mask & taken & (says != first_says))):
-            lesson.doubts.append(
-                Doubt(name, disputed, rule.precision * (rule.otherwise_wrong == 0))
-            )
-        if not len(which := np.flatnonzero(mask & ~taken)):
+        which, says, prior = _applied(rows, name, rule)
+        is_new = ~taken[which]
+        if not rule.otherwise_wrong and (disputed := ~is_new & (says != chosen[which])).any():
+            lesson.doubts.append(Doubt(name, which[disputed], rule.precision))
+        if not is_new.any():
             continue
-        probability = np.minimum(rule.chance(prior[source.of_row[which]]), 0.99)
+        which, says = which[is_new], says[is_new]
+        probability = np.minimum(rule.chance(prior[is_new]), 0.99)
         lesson.doubts.append(Doubt(name, which, float(uncertainty(probability).mean())))
-        taken[which], first_says[which] = probability >= LIKELY, says[which]
+        if isinstance(rule.program, Program) and len(rule.program.parts) > 1:
+            # Moving a cell's parts about may hold only for some of their values.
+            own = spellings(rows, name)
+            mended = [
+                each.value
+                for each in examples.by_column[name]
+                if rule.program(each.value) == each.right
+            ]
+            is_far = np.array(beyond(own.texts, mended))[own.of_row[which]]
+            probability[is_far] = np.minimum(probability[is_far], PLAUSIBLE)
+            lesson.doubts.append(Doubt(name, which[is_far], 1.0))
+        taken[which], chosen[which] = probability >= LIKELY, says
         columns, reason = (*dict.fromkeys([name, rule.source]),), partial(_reason, rows, rule)
-        is_unsure = rule.precision < SURE <= rule.chance(rule.prior)
-        lesson.suspects.append(
-            learned(rows, columns, which, probability, says[which], reason, bool(is_unsure))
-        )
+        is_unsure = bool(rule.precision < SURE <= rule.chance(rule.prior))
+        lesson.suspects.append(learned(rows, columns, which, probability, says, reason, is_unsure))
     return lesson
+
+
+def _applied(rows: Profiled, name: str, rule: Rule) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows that a rule changes, what it writes there, and its prior in each."""
+    own, source = spellings(rows, name), spellings(rows, rule.source)
+    outputs = np.array([*map(rule.program, source.texts)], dtype=object)
+    changes, prior = np.not_equal(outputs, np.array(None)), np.full(len(outputs), rule.prior)
+    if rule.source == name:
+        changes &= outputs != np.array(own.texts, dtype=object)
+        for at in np.flatnonzero(changes & (not isinstance(rule.program, Constant))).tolist():
+            # The column vouches for a word that it already has, and more often.
+            if any(map(str.isalpha, outputs[at])) and own.count(outputs[at]) > own.counts[at]:
+                prior[at] = max(rule.prior, PLAUSIBLE)
+    mask = changes[source.of_row]
+    if rule.source != name:
+        mask &= own.of_row == own.position.get(rule.first.value)
+    which = np.flatnonzero(mask)
+    return which, outputs[source.of_row[which]], prior[source.of_row[which]]
 
 
 def _rules(rows: Profiled, examples: Examples, name: str) -> Iterator[Rule]:
@@ -115,10 +131,15 @@ def _rules(rows: Profiled, examples: Examples, name: str) -> Iterator[Rule]:
             alike = (each for each in answers if each.value == first.value and each.row is not None)
             cases = [(_cell(rows, source, each), each) for each in alike]
         yield from _tested(program, source, first, cases)
+        changed = [(t, each) for t, each in cases if program(t) not in (None, each.value)]
+        mended = [text for text, each in changed if program(text) == each.right]
+        spoilt = [text for text, each in changed if not each.is_wrong]
+        if narrower := bounded(program, mended, spoilt):
+            yield from _tested(narrower, source, first, cases)
 
 
 def _tested(
-    program: Program | Plainer, source: str, first: Example, cases: list[tuple[str, Example]]
+    program: Program | Constant, source: str, first: Example, cases: list[tuple[str, Example]]
 ) -> Iterator[Rule]:
     record = Counter(
         "right" if output == example.right else "wrong" if example.is_wrong else "fine"
@@ -131,7 +152,7 @@ def _tested(
         yield Rule(program, program.prior, source, first, *counts)
 
 
-def _constant(rows: Profiled, name: str, example: Example) -> Program | None:
+def _constant(rows: Profiled, name: str, example: Example) -> Constant | None:
     """The same value is wrong in the same way, unless it is one that can well be true."""
     value, right, _ = example
     if not (count := spellings(rows, name).count(value)):
@@ -141,12 +162,7 @@ def _constant(rows: Profiled, name: str, example: Example) -> Program | None:
     is_slip &= not 0 < spellings(rows, name).count(right) < count
     is_filler = bool(value) and (value.strip() in MISSING_MARKERS or not right)
     prior = NOTATION if is_slip or is_filler else GUESS
-    return Program(rf"\A{re.escape(value)}\Z", (right,), prior)
-
-
-def _is_constant(rule: Rule) -> bool:
-    program = rule.program
-    return isinstance(program, Program) and program.pattern == rf"\A{re.escape(rule.first.value)}\Z"
+    return Constant(value, right, prior)
 
 
 def plainer_rule(examples: Examples) -> Rule | None:

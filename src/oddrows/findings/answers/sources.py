@@ -11,10 +11,9 @@ import numpy as np
 
 from oddrows.checks.common.wording import equation, quoted, shown
 from oddrows.checks.pictures import Counts
-from oddrows.checks.protocol import LIKELY, Profiled, Reason, Suspects
+from oddrows.checks.protocol import LIKELY, SURE, Profiled, Reason, Suspects
 from oddrows.findings.answers.examples import Example, Examples, Spellings, spellings
 from oddrows.findings.answers.lessons import Doubt, Lesson, learned, uncertainty
-from oddrows.findings.listing import SURE
 from oddrows.tables.wording import counted
 
 _LEAST_AGREEMENT = 0.25
@@ -40,7 +39,13 @@ class _Reports:
     rows: np.ndarray
 
 
-def by_key(rows: Profiled, examples: Examples, name: str, detected: list[Suspects], rewritten: list[Suspects]) -> Lesson:
+def by_key(
+    rows: Profiled,
+    examples: Examples,
+    name: str,
+    detected: list[Suspects],
+    rewritten: list[Suspects],
+) -> Lesson:
     """``detected`` and ``rewritten`` are what the checks and the rewrites say of the column."""
     answers = examples.applied(name)
     if not any(each.is_wrong for each in answers.values()) or not (found := _key_of(rows, name)):
@@ -60,7 +65,9 @@ def by_key(rows: Profiled, examples: Examples, name: str, detected: list[Suspect
     if (holds := _reliability(own, keys, reports, answers, truths, is_known_key)) < LIKELY:
         return Lesson()
     source = _source_of(rows, found, name)
-    belief = _beliefs(reports, own, truths, spellings(rows, source).of_row if source else None, keyed)
+    belief = _beliefs(
+        reports, own, truths, spellings(rows, source).of_row if source else None, keyed
+    )
     order = np.lexsort((belief, reports.key))
     best, sureness = np.full(len(sizes), None), np.zeros(len(sizes))
     best[reports.key[order]] = np.array(own.texts, dtype=object)[reports.value[order]]
@@ -172,7 +179,11 @@ def _reliability(
 
 
 def _beliefs(
-    reports: _Reports, own: Spellings, truths: dict[int, str], sources: np.ndarray | None, suspected: np.ndarray
+    reports: _Reports,
+    own: Spellings,
+    truths: dict[int, str],
+    sources: np.ndarray | None,
+    suspected: np.ndarray,
 ) -> np.ndarray:
     """Each report's chance of being its key's truth. Before any answer, it is what the checks
     say, or else the majority."""
