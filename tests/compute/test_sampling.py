@@ -22,3 +22,11 @@ def test_repeated_rows_keep_their_share():
 def test_a_short_table_is_taken_whole():
     assert sorted(content_sample([np.arange(5.0)], 9)) == list(range(5))
     assert not len(content_sample([np.empty(0)], 9))
+
+
+def test_the_draw_behind_released_scores_stays_the_same():
+    columns = [
+        np.array([1.5, -0.0, np.nan, 7.0, 2.0, 9.0]),
+        np.array([3, 0, -1, 0, 2, 2], np.int32),
+    ]
+    assert content_sample(columns, 6).tolist() == [1, 4, 0, 2, 3, 5]

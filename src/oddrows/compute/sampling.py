@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddrows.compute.hashing import row_hashes
+from oddrows.compute.hashing import SHUFFLING, salted_hashes
 
 
 def content_sample(columns: Sequence[np.ndarray], most: int) -> np.ndarray:
@@ -18,16 +18,13 @@ def content_sample(columns: Sequence[np.ndarray], most: int) -> np.ndarray:
 
 def content_order(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The rows in a scrambled order with equal rows together, and the columns in a fixed order."""
-    signatures = [row_hashes([column]).sum() for column in columns]
-    if len(set(signatures)) < len(signatures):
+    salts = [salted_hashes([column], [0], SHUFFLING).sum() for column in columns]
+    hashes = salted_hashes(columns, salts, SHUFFLING)
+    if len(set(salts)) < len(salts):
         # Columns with the same counts are told apart by the rows in which their values occur.
-        rows = np.zeros(len(columns[0]), np.uint64)
-        for column, signature in zip(columns, signatures, strict=True):
-            rows += row_hashes([column]) * (signature | np.uint64(1))
-        rows ^= rows >> np.uint64(32)
-        signatures = [(row_hashes([column]) * rows).sum() for column in columns]
-    column_order = np.argsort(signatures, stable=True)
-    return np.argsort(row_hashes([columns[at] for at in column_order])), column_order
+        salts = [salted_hashes([column], [hashes], SHUFFLING).sum() for column in columns]
+        hashes = salted_hashes(columns, salts, SHUFFLING)
+    return np.argsort(hashes), np.argsort(salts, stable=True)
 
 
 def evenly(order: np.ndarray, most: int) -> np.ndarray:
