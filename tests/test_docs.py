@@ -16,7 +16,7 @@ import oddrows
 from oddrows.cli.main import cli
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -29,7 +29,7 @@ def run_command(line):
         assert os.system(line) == 0, line
         return ""
     result = CliRunner().invoke(cli, words[1:], env={"COLUMNS": "80"}, catch_exceptions=False)
-    assert result.exit_code in (0, int("--fail-on-findings" in words)), f"{line}\n{result.output}"
+    assert result.exit_code in (0, int("--fail-on-" in line)), f"{line}\n{result.output}"
     return result.output
 
 
