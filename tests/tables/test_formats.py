@@ -246,7 +246,7 @@ def test_the_extent_of_a_sheet(cells):
     survey = sheet_survey.Survey()
     for column, row in cells:
         xml = f'<c r="{get_column_letter(column)}{row}"><v>1</v></c><c r="XFD9999999" s="1"/>'
-        sheet_survey._extend(survey, pl.Series([xml]))
+        sheet_survey._extend(survey, xml.encode())
     assert (survey.columns, survey.rows) == tuple(map(max, zip(*cells, strict=True)))
 
 

@@ -16,9 +16,10 @@ import polars as pl
 from oddrows.errors import InputError
 from oddrows.tables import limits
 
-_BLOCK_BYTES = 2**22
+_BLOCK_BYTES = 2**24
+_END_BYTES = 2**13
 # A cell that closes itself has a format and no value.
-_REFERENCE = r"""\sr\s*=\s*["']{}["'](?:[^<>]*[^<>/])?>"""
+_REFERENCE = r"""[ \t\r\n]r[ \t\r\n]*=[ \t\r\n]*["']{}["'](?:[^<>]*[^<>/])?>"""
 _SHARED = re.compile(rb"""\st=["']s["'][^<>]*><(?:\w+:)?v>(\d+)<""")
 
 
@@ -63,7 +64,7 @@ class Archive:
         may_swell = max(shared) * size / 10 > limits.MAX_UNPACKED_BYTES
         for block in self._blocks(sheet):
             survey.has_merged_cells |= b"mergeCell" in block
-            _extend(survey, _text(block))
+            _extend(survey, block)
             if may_swell:
                 copied += sum(shared[int(index)] for index in _SHARED.findall(block))
                 limits.check_unpacked_size(self._source, 2 * copied)
@@ -90,16 +91,16 @@ def _text(block: bytes) -> pl.Series:
     return pl.Series([block.decode("latin-1")])
 
 
-def _extend(survey: Survey, xml: pl.Series) -> None:
-    """Listing every cell is slow, so only those are listed that lie beyond the extent so far."""
-    last_rows = re.findall(r'r="[A-Z]+(\d+)"[^<>/]*>', xml.str.slice(-2000).item())
-    survey.rows = max([survey.rows, *map(int, last_rows)])
-    for is_sample in (True, False):
-        further = rf"(?i:{_after(column_letters(survey.columns), 'A', 'Z')})\d+"
-        lower = rf"[A-Za-z]+0*(?:{_after(str(survey.rows), '0', '9')})"
-        piece = xml.str.slice(0, 2**16) if is_sample else xml
-        tags = piece.str.extract_all(_REFERENCE.format(f"(?:{further}|{lower})")).item()
-        for letters, number in re.findall(r"""r\s*=\s*["']([A-Za-z]+)(\d+)""", "".join(tags)):
+def _extend(survey: Survey, xml: bytes) -> None:
+    """Listing every cell is slow, so only those are listed that lie beyond the extent so far.
+
+    The two ends of the XML come first, and usually settle it.
+    """
+    for piece in (xml[-_END_BYTES:], xml[:_END_BYTES], xml):
+        further = f"(?i:{_after(column_letters(survey.columns), 'A', 'Z')})[0-9]+"
+        lower = f"[A-Za-z]+0*(?:{_after(str(survey.rows), '0', '9')})"
+        tags = _text(piece).str.extract_all(_REFERENCE.format(f"(?:{further}|{lower})")).item()
+        for letters, number in re.findall(r"""["']([A-Za-z]+)(\d+)["'][^>]*>""", "".join(tags)):
             survey.rows = max(survey.rows, int(number))
             survey.columns = max(survey.columns, column_number(letters))
 
