@@ -25,7 +25,7 @@ FORMATS = {
         partial(pd.DataFrame.to_json, orient="records", lines=True, date_format="iso"),
     ),
     ".parquet": (300_000, pd.read_parquet, pd.DataFrame.to_parquet),
-    ".xlsx": (10_000, pd.read_excel, partial(pd.DataFrame.to_excel, index=False)),
+    ".xlsx": (20_000, pd.read_excel, partial(pd.DataFrame.to_excel, index=False)),
 }
 
 

@@ -63,6 +63,22 @@ def test_outputs_are_as_private_as_the_input_and_keep_any_name(source, out):
     assert oddrows.read_table(out).text("^id$", [299]) == ["k299"]
 
 
+def test_a_name_that_is_a_pattern_goes_through_every_output(source):
+    kept = ["--keep-columns", "--out", "o.parquet", "--cells", "c.xlsx", "--json"]
+    assert "^price$" in run("scan", source, *kept).stdout
+    assert oddrows.read_table("o.parquet").text("^price$", [99]) == ["5000.0"]
+    assert run("fix", source, "--out", "fixed.csv", "--log", "log.csv").exit_code == 0
+    assert oddrows.read_table("fixed.csv").columns == oddrows.read_table(source).columns
+
+
+def test_each_row_of_several_files_is_shown_with_its_file(source):
+    (other := source.with_name("more.csv")).write_text(
+        "^id$,*,^price$,^day$,^y$\nz,Köln,51,,a", "utf-8"
+    )
+    assert "in.csv, line 101" in run("scan", other, source, "--out", "o.csv").stdout
+    assert oddrows.read_table("o.csv").text("file", [0, 1]) == ["more.csv", "in.csv"]
+
+
 def test_python_protects_the_file_of_a_table_too(source):
     source.chmod(0o600)
     table = oddrows.read_table(source)

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from oddrows.cli import console
-from oddrows.cli.options import OUTPUT, TableOptions, jobs_option, table_options
+from oddrows.cli.options import OUTPUT, TableOptions, jobs_option, source_argument, table_options
 
 
 @click.command("train")
-@click.argument("file")
+@source_argument
 @click.option("--label", required=True, metavar="COL", help="The column that holds the labels.")
 @click.option(
     "--normal",
@@ -62,7 +62,7 @@ from oddrows.cli.options import OUTPUT, TableOptions, jobs_option, table_options
 @jobs_option
 @table_options
 def command(
-    file: str,
+    file: tuple[str, ...],
     label: str,
     normal: tuple[str, ...],
     model_path: Path,
@@ -83,7 +83,7 @@ def command(
     from oddrows.compute.atomic import check_outputs, together
     from oddrows.latent.detector import Options
 
-    check_outputs([model_path, report], [file])
+    check_outputs([model_path, report], file)
     chosen = Options(**{name: value for name, value in settings.items() if value is not None})
     table, _ = options.read(file).without_ragged()
     data = training_data(table, label, normal, time=time, **options.typing)
