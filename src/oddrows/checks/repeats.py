@@ -54,6 +54,11 @@ class Repeats(Check):
         if not len(self.hashes):
             return []
         found = np.flatnonzero(np.isin(_hashes(rows), self.hashes))
+        for each in rows.earlier:
+            if each.kind == "duplicate":
+                found = np.setdiff1d(found, each.rows)
+        if not len(found):
+            return []
         causes = np.searchsorted(self.hashes, _hashes(rows)[found])
         return [Suspects("repeated row", self.columns, None, found, rows.near_miss, 0, causes)]
 
