@@ -1,0 +1,1 @@
+"""Text that a program damaged: by a wrong encoding, a paste, or a trip through a spreadsheet."""

@@ -1,0 +1,1 @@
+"""Cells of another shape or length among emails, phones, postcodes and codes."""
