@@ -1,7 +1,13 @@
 """The one list of checks. They run in this order, and each sees what those before it found."""
 
 from oddrows.checks.combinations.check import Combinations
+from oddrows.checks.cut_off import CutOff
+from oddrows.checks.damage.check import Damage
 from oddrows.checks.dependencies.check import Dependencies
+from oddrows.checks.duplicates.check import Duplicates
+from oddrows.checks.formats.check import Formats
+from oddrows.checks.ids import Ids
+from oddrows.checks.name_variants import NameVariants
 from oddrows.checks.numbers.arithmetic import Arithmetic
 from oddrows.checks.numbers.extremes import Extremes
 from oddrows.checks.numbers.groups import Groups
@@ -14,8 +20,10 @@ from oddrows.checks.spelling.typos import Typos
 from oddrows.checks.spelling.variants import Variants
 from oddrows.checks.unreadable import Unreadable
 from oddrows.checks.values.check import Values
+from oddrows.checks.words.check import MisspeltWords
 
 CHECKS: list[type[Check]] = [
+    Damage,
     Ragged,
     Variants,
     Typos,
@@ -28,6 +36,12 @@ CHECKS: list[type[Check]] = [
     Extremes,
     Groups,
     Combinations,
+    Formats,
+    MisspeltWords,
+    NameVariants,
+    CutOff,
+    Duplicates,
+    Ids,
     Repeats,
 ]
 """Those that see the whole batch come last, so that the others judge each row on its own."""
