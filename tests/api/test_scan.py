@@ -175,7 +175,7 @@ def test_a_saved_model_judges_alike(result, tmp_path):
     ("name", "part", "field"),
     [
         ("combinations", "cells", "groupings"),
-        ("combinations", "rules", "level"),
+        ("combinations", "cells", "odd"),
         ("numbers", "fences", "target"),
     ],
 )

@@ -114,35 +114,14 @@ def test_triples_hold_exactly_the_cells_that_no_pair_explains(seed):
 
 @settings(max_examples=15)
 @given(seeds)
-def test_rules_and_their_exceptions_are_counted_truly(seed):
-    _, levels, patterns = fitted(seed)
-    rules = patterns.rules
-    for rule in range(len(rules)):
-        inside = levels[rules.context[rule]] == rules.level[rule]
-        targets = Counter(levels[rules.target[rule]][inside].tolist())
-        assert rules.context_rows[rule] == inside.sum()
-        assert rules.usual_rows[rule] == max(targets.values()) == targets.pop(rules.usual[rule])
-        assert rules.alternatives[rule] == len(targets)
-        seen, _ = patterns._counts(np.full(len(targets), rule), np.array([*targets], int))
-        assert seen.tolist() == [*targets.values()]
-
-
-@settings(max_examples=15)
-@given(seeds)
-def test_no_cell_or_rule_is_overlooked_by_the_judge(seed):
+def test_no_cell_is_overlooked_by_the_judge(seed):
     rows, levels, patterns = fitted(seed)
-    cells, rules = patterns.cells, patterns.rules
+    cells = patterns.cells
     wanted = np.full(len(rows), -np.inf)
     for groupings, cell, strength in zip(
         cells.groupings, cells.levels, cells.strength, strict=True
     ):
         np.maximum(wanted, strength, out=wanted, where=(cell == levels[groupings].T).all(axis=1))
-    for rule in range(len(rules)):
-        target = levels[rules.target[rule]]
-        broken = (levels[rules.context[rule]] == rules.level[rule]) & (target != rules.usual[rule])
-        overall = patterns.groupings[rules.target[rule]].counts[target]
-        as_rare = rules.evidence[rule] / overall**1.5 - patterns.rule_correction
-        np.maximum(wanted, np.maximum(as_rare, rules.strength[rule]), out=wanted, where=broken)
     found = np.full(len(rows), -np.inf)
     for suspects in patterns.detect(rows):
         np.maximum.at(found, suspects.rows, suspects.evidence)

@@ -98,3 +98,14 @@ def test_a_placeholder_hides_no_extreme_and_stretches_no_range():
 def test_the_next_period_is_no_stray(periods):
     model = oddrows.scan(pl.DataFrame({"x": periods[:2] * 1000})).model
     assert model.scan(pl.DataFrame({"x": [periods[2], "soon"]})).flagged.tolist() == [False, True]
+
+
+def test_codes_among_words_are_one_likely_error():
+    words = ["None"] * 2000 + ["Minor"] * 300 + ["Substantial"] * 100
+    result = oddrows.scan(pl.DataFrame({"x": ["C"] * 12 + ["7", "?"] + words}))
+    assert result.findings.filter(pl.col("probability") >= 0.5)["rows"].to_list() == [[*range(13)]]
+    assert (
+        "13 rows have a mere letter, number or sign, and 2,400 a word"
+        in result.findings["reason"][0]
+    )
+    assert flagged(["C"] * 60 + words) == []

@@ -39,7 +39,7 @@ class Cells(Records):
         for array, model in zip(self.arrays(), self.none().arrays(), strict=True):
             check_array(array, model.dtype.type, (len(self), *model.shape[1:]))
         check_range(self.groupings, len(sizes))
-        check_range(self.levels, sizes[self.groupings])
+        check_range(self.levels, sizes[self.groupings] + 1)
         check_range(self.odd, 3)
         check_range(np.nan_to_num(self.expected, nan=-1), 1 << 62)
         check_range(self.usual, sizes[self.groupings[np.arange(len(self)), self.odd]])

@@ -1,10 +1,11 @@
-"""The search of every pair of groupings for odd cells and rules.
+"""The search of every pair of groupings for odd cells.
 
 A unit of work counts one grouping against some later ones. Counts are kept sparse, and cells are
 tested only where enough rows are expected, so the cost is linear in rows at any cardinality.
 """
 
 from dataclasses import dataclass, replace
+from math import comb
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from oddrows.checks.combinations.cells import (
     repeat_factor,
     telling,
 )
-from oddrows.checks.combinations.rules import Rules, select_rules
 from oddrows.checks.common.chance import correction
 from oddrows.checks.common.levels import Grouping
 from oddrows.compute.compiling import kernel
@@ -26,15 +26,14 @@ _LEAST_EXPECTED = 2.0
 _LEAST_EVIDENCE = 1.5
 _LEAST_THIN_ROWS = 5
 _VISITS_PER_UNIT = 20_000_000
+_MOST_CELLS = 1_000_000
+"""About 80 MB. Only hundreds of related columns get there, where each fault shows many times."""
 _DENSE_CELLS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
 class PairSearch:
     cells: Cells
-    rules: Rules
-    exceptions: np.ndarray
-    rule_correction: float
     association: np.ndarray
     """Per pair of groupings, the share of the simpler one's entropy that the other explains."""
 
@@ -50,27 +49,17 @@ def search_pairs(groupings: tuple[Grouping, ...], levels: np.ndarray, runner: Ru
         partners = usable[index + 1 :]
         costs = rows + 50 * np.minimum(sizes[grouping] * sizes[partners], rows)
         units += [(grouping, partners[a:b].tolist()) for a, b in batches(costs, _VISITS_PER_UNIT)]
-    cells, rules, tests = [Cells.none()], [Rules.none()], np.zeros(2)
-    exceptions = [np.empty((0, 2), np.int64)]
+    cells, tests = [Cells.none()], 0
     association = np.zeros((len(groupings), len(groupings)))
-    shared = (levels, tuple(grouping.counts for grouping in groupings))
+    per_pair = _MOST_CELLS / max(comb(len(usable), 2), 1)
+    shared = (levels, tuple(grouping.counts for grouping in groupings), per_pair)
     found = runner.map("Pairs of columns", _search_unit, shared, units)
-    for (grouping, partners), (tested, strengths, broken, *arrays) in zip(
-        units, found, strict=True
-    ):
-        tests += tested
-        exceptions.append(broken)
+    for (grouping, partners), (tested, strengths, *arrays) in zip(units, found, strict=True):
+        tests += int(tested[0])
         association[grouping, partners] = association[partners, grouping] = strengths
-        cells.append(Cells(*arrays[: len(cells[0].arrays())]))
-        rules.append(Rules(*arrays[len(cells[0].arrays()) :]))
-    odd, firm = Cells.joined(cells), Rules.joined(rules)
-    return PairSearch(
-        replace(odd, strength=odd.strength - correction(tests[0])),
-        replace(firm, strength=firm.strength - correction(len(usable) ** 2)),
-        np.concatenate(exceptions),
-        correction(tests[1]),
-        association,
-    )
+        cells.append(Cells(*arrays))
+    odd = Cells.joined(cells)
+    return PairSearch(replace(odd, strength=odd.strength - correction(tests)), association)
 
 
 def is_countable(grouping: Grouping) -> bool:
@@ -112,13 +101,12 @@ class _Block:
 
 
 def _search_unit(
-    shared: tuple[np.ndarray, tuple[np.ndarray, ...]], unit: tuple[int, list[int]]
+    shared: tuple[np.ndarray, tuple[np.ndarray, ...], float], unit: tuple[int, list[int]]
 ) -> tuple[np.ndarray, ...]:
-    block = _Block(*shared, *unit)
-    cells, cell_tests = _odd_cells(block)
-    rules, exceptions, rule_tests = _rules(block)
-    tests = np.array([cell_tests, rule_tests])
-    return (tests, _association(block), exceptions, *cells.arrays(), *rules.arrays())
+    levels, counts, per_pair = shared
+    block = _Block(levels, counts, *unit)
+    cells, tests = _odd_cells(block, max(int(per_pair * len(block.partners)), 1))
+    return (np.array([tests]), _association(block), *cells.arrays())
 
 
 @kernel
@@ -151,7 +139,7 @@ def _commonest(
     return low_bits - (best & low_bits), best >> 31
 
 
-def _odd_cells(block: _Block) -> tuple[Cells, int]:
+def _odd_cells(block: _Block, most: int) -> tuple[Cells, int]:
     # Levels are sorted by count, so those that expect enough rows are the first few.
     needed = _LEAST_EXPECTED * block.rows
     spans = np.searchsorted(-block.own_counts, -np.ceil(needed / block.counts), side="right")
@@ -162,6 +150,10 @@ def _odd_cells(block: _Block) -> tuple[Cells, int]:
     seen = block.seen[found] * (block.keys[found] == keys)
     expected = block.own_counts[own] * block.counts[other] / block.rows
     scarce = np.flatnonzero(expected >= 3 * seen)
+    if len(scarce) > most:
+        # Those that rows are in come first. Those that tie at the edge all go.
+        merit = (expected / np.maximum(seen, 1) + (seen > 0) * block.rows)[scarce]
+        scarce = scarce[merit > np.partition(merit, -most - 1)[-most - 1]]
     own, other, seen, expected = own[scarce], other[scarce], seen[scarce], expected[scarce]
     own_rows, other_rows = block.own_counts[own], block.counts[other]
 
@@ -212,46 +204,6 @@ def _abruptness(block: _Block, own: np.ndarray, other: np.ndarray, share: np.nda
         )
     )
     return np.sqrt(down * across)
-
-
-def _rules(block: _Block) -> tuple[Rules, np.ndarray, int]:
-    """Rules to each partner and back, their exceptions, and the number of tests."""
-    partner, own = np.divmod(np.arange(len(block.partners) * block.size), block.size)
-    other = np.arange(len(block.counts)) - block.offsets[block.partner_of]
-    sizes = np.append(block.own_counts[own], block.counts)
-    unknown = np.empty(len(sizes))
-    candidates = Rules(
-        np.append(np.full(len(own), block.grouping), block.partners[block.partner_of]),
-        np.append(block.partners[partner], np.full(len(other), block.grouping)),
-        np.append(own, other),
-        np.append(block.usual_other[0], block.usual_own[0]),
-        sizes,
-        np.append(block.usual_other[1], block.usual_own[1]),
-        unknown,
-        unknown,
-        np.zeros_like(sizes),
-    )
-    overall = np.append(
-        block.counts[block.offsets[partner] + block.usual_other[0]],
-        block.own_counts[block.usual_own[0]],
-    )
-    rules, places = select_rules(candidates, overall, block.rows)
-    owners, exceptions = _exceptions(block, rules, places)
-    rules = replace(rules, alternatives=np.bincount(owners, minlength=len(rules)))
-    return rules, exceptions, int(np.count_nonzero(sizes > 1))
-
-
-def _exceptions(block: _Block, rules: Rules, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cells that break a rule, in the rules' order: the rule, and the level with its count."""
-    backward = len(block.partners) * block.size
-    rule_at = np.full(backward + len(block.counts), -1)
-    rule_at[places] = np.arange(len(places))
-    partner = block.partner_of[block.other]
-    owners = rule_at[np.append(partner * block.size + block.own, backward + block.other)]
-    levels = np.append(block.other - block.offsets[partner], block.own)
-    broken = np.flatnonzero((owners >= 0) & (np.append(rules.usual, 0)[owners] != levels))
-    broken = broken[np.argsort(owners[broken], kind="stable")]
-    return owners[broken], np.column_stack([levels[broken], block.seen[broken % len(block.seen)]])
 
 
 def _association(block: _Block) -> np.ndarray:

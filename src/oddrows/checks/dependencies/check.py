@@ -113,12 +113,13 @@ class Dependencies(Check):
         odds = np.log(blamed.contradiction / (1 - blamed.contradiction))
         # Among flagged rows, those that more rows contradict rank higher.
         rarity = np.log1p(each.agreeing[key] / np.maximum(each.seen(key, target)[0], 1))
+        evidence = rows.cut + odds + (odds >= 0) * (rarity + each.strength * (target >= 0))
         return Suspects(
             kind,
             (each.key, each.target),
             blamed.column,
             odd,
-            np.minimum(rows.cut + odds + rarity * (odds >= 0), each.evidence),
+            np.where(each.evidence >= rows.cut, evidence, np.minimum(evidence, each.evidence)),
             blamed.probability,
             np.where(blamed.probability >= LIKELY, 0, cell(key + 1, target)),
             self.levels[blamed.column].texts(rows, blamed.value) if blamed.column else None,

@@ -15,6 +15,8 @@ class Dependency:
     target: str
     evidence: float
     """Against the two columns being unrelated, allowing for all pairs of columns."""
+    strength: float
+    """Each exception's part of the log likelihood ratio against that."""
     usual: np.ndarray
     sizes: np.ndarray
     agreeing: np.ndarray
@@ -52,7 +54,10 @@ class Dependency:
         counts = (each.astype(np.int32) for each in (usual, groups.sizes, agreeing, groups.gaps))
         doubt, gap_doubt, cell_doubt = (each.astype(np.float32) for each in doubts)
         exceptions = cell(groups.key[odd], groups.target[odd]), groups.counts[odd], cell_doubt[odd]
-        return cls(*names, evidence, *counts, doubt, gap_doubt, *exceptions, source)
+        overall = np.append(np.bincount(groups.target, groups.counts), 1)[usual]
+        gain = np.maximum(agreeing - 1, 0) @ np.log(groups.counts.sum() / overall)
+        strength = float(gain / max(groups.counts @ odd, 1))
+        return cls(*names, evidence, strength, *counts, doubt, gap_doubt, *exceptions, source)
 
     def at(self, array: np.ndarray, key: np.ndarray, otherwise: float) -> np.ndarray:
         """A per-key array's entry for each code, of which some may be no fitted value."""

@@ -37,6 +37,20 @@ class Mixture:
     rate: float
 
 
+def are_uneven(sizes: np.ndarray, agreeing: np.ndarray) -> bool:
+    """A quick test that spares most fits: are the exceptions plainly no slips of one rate?"""
+    sizes, exceptions = sizes[sizes > 1], (sizes - agreeing)[sizes > 1]
+    rates = np.append(_SLIP_RATES[_highest_rate(sizes) >= _SLIP_RATES], 0)
+    expected = rates[:, None] * sizes
+    # The root of a count has a standard deviation of a half.
+    is_off = np.abs(np.sqrt(exceptions) - np.sqrt(expected)) > 2 + 0.4 * np.sqrt(expected)
+    return bool(is_off.mean(axis=1).min() > 2 * _KEY_SHARE)
+
+
+def _highest_rate(sizes: np.ndarray) -> float:
+    return max(_RATE_PER_GROUP * np.count_nonzero(sizes > 1), 3 / sizes.sum())
+
+
 def fit_mixture(sizes: np.ndarray, exceptions: np.ndarray) -> Mixture:
     """Per group, its rows and how many of them lack its commonest value."""
     top = int(sizes.max()) + 1
@@ -44,8 +58,7 @@ def fit_mixture(sizes: np.ndarray, exceptions: np.ndarray) -> Mixture:
         sizes * top + exceptions, return_inverse=True, return_counts=True
     )
     size, odd = np.divmod(shapes, top)
-    highest = max(_RATE_PER_GROUP * np.count_nonzero(sizes > 1), 3 / sizes.sum())
-    rates = _SLIP_RATES[(_SLIP_RATES * sizes.sum() >= 0.3) & (highest >= _SLIP_RATES)]
+    rates = _SLIP_RATES[(_SLIP_RATES * sizes.sum() >= 0.3) & (_highest_rate(sizes) >= _SLIP_RATES)]
     rate_prior = np.minimum(_COMMON_RATE / rates, 1)
     prior = np.vstack([_PRIOR_WITHOUT, np.outer(rate_prior / rate_prior.sum(), _PRIOR_WITH_SLIPS)])
     single, varied = _likelihoods(np.maximum(size, 1), odd, rates)

@@ -12,7 +12,7 @@ from oddrows.checks.dependencies.changes import are_measurements, are_spells
 from oddrows.checks.dependencies.dependency import Dependency
 from oddrows.checks.dependencies.groups import NONE, Groups
 from oddrows.checks.dependencies.levels import Levels
-from oddrows.checks.dependencies.mixture import fit_mixture
+from oddrows.checks.dependencies.mixture import are_uneven, fit_mixture
 from oddrows.checks.dependencies.sample import Sample
 from oddrows.checks.dependencies.sources import find_source, weigh_sources
 from oddrows.checks.protocol import LIKELY, SURE, Profiled
@@ -112,14 +112,9 @@ class Search:
         groups = Groups.of(keys, targets, int(keys.max()) + 1, int(targets.max()) + 1)
         if np.array_equal(groups.sizes, groups.agreeing):
             return True
-        if groups.error_reduction() < _LEAST_REDUCTION:
+        if groups.error_reduction() < _LEAST_REDUCTION or are_uneven(groups.sizes, groups.agreeing):
             return False
         if self._column(target).kind != "category" and are_measurements(groups):
-            return False
-        if (
-            len(keys) < len(self.rows)
-            and fit_mixture(groups.sizes, groups.sizes - groups.agreeing).is_key < _LEAST_TRUST / 10
-        ):
             return False
         among = (keys >= 0) & (targets >= 0) & (groups.usual[keys] != NONE)
         odd = among & (targets != groups.usual[keys])

@@ -129,9 +129,13 @@ class Typos(Check):
             texts = [
                 text for text in texts if folded(text) not in known and text not in MISSING_MARKERS
             ]
+        roles = rows.encoded.schema.roles
+        is_growing = name in (*roles.moving, *roles.growing)
         near = near_pairs(texts, spellings.originals, np.full(len(texts), len(spellings.originals)))
         pairs = Candidates.of(near.text, near.original, near.edits)
         weights = self.rates.weights(pairs, at, spellings.counts)
+        # The next month and the next customer are a digit away from an earlier one.
+        weights[0][[is_growing and edit.place == "digits" for edit in near.edits]] = 0
         typo, true = (np.bincount(pairs.value, each, len(texts)) + 1e-300 for each in weights)
         found = {}
         for value, original, probability in _best(

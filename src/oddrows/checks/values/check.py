@@ -1,5 +1,6 @@
 """The check of labels on their own: strays and gaps."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -10,11 +11,14 @@ from oddrows.checks.common.chance import correction
 from oddrows.checks.common.conditions import have, instead, level_condition, meeting
 from oddrows.checks.common.counting import Counter
 from oddrows.checks.common.levels import Grouping, groupings_of, level_of_row, levels_of
-from oddrows.checks.common.wording import shown
+from oddrows.checks.common.vocabulary import vocabulary
+from oddrows.checks.common.wording import quoted, shown
 from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
 from oddrows.checks.values import evidence
 
 _LEAST_EVIDENCE = 3.0
+_CODE_IS_WRONG = 0.7
+"""A judgement: R among the names of languages is true, and C among degrees of damage is not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,28 +35,44 @@ class Values(Check):
 
     def detect(self, rows: Profiled) -> list[Suspects]:
         found, table, encoded = [], rows.table, rows.encoded
+        levels, tests = levels_of(rows, self.groupings), correction(2 * len(self.columns))
         for at, grouping in enumerate(self.groupings):
             if grouping.kind == "bands":
                 continue
             column = encoded.schema.columns[grouping.column]
-            levels = levels_of(rows, self.groupings)[at]
-            parts = []
+            found += self._codes_among_words(rows, at)
             for sort, weigh in ("stray", evidence.stray_evidence), ("gap", evidence.gap_evidence):
-                if (weights := weigh(column, grouping)).max() >= _LEAST_EVIDENCE:
-                    odd = np.flatnonzero((weights >= _LEAST_EVIDENCE)[levels])
-                    # Gaps and values that no fitted row has share one level.
-                    odd = odd[
-                        evidence.are_missing(table, encoded, grouping, odd) == (sort == "gap")
-                    ]
-                    odd = odd[~evidence.are_new_periods(table, encoded, grouping, odd)]
-                    odd = odd[~np.isin(odd, encoded.unreadable.get(grouping.column, ()))]
-                    tests = correction(2 * len(self.columns))
-                    parts.append((sort, odd, weights[levels[odd]] - tests))
-            for sort, odd, strengths in parts:
+                is_odd = (weights := weigh(column, grouping)) >= _LEAST_EVIDENCE
+                # No fitted row is at the last level, which is that of any unseen value.
+                if not is_odd[: len(grouping) + (not rows.fitted)].any():
+                    continue
+                odd = np.flatnonzero(is_odd.take(levels[at]))
+                odd = odd[evidence.are_missing(table, encoded, grouping, odd) == (sort == "gap")]
+                if sort == "stray":
+                    odd = odd[~evidence.are_expected(rows, grouping, odd)]
+                odd = odd[~np.isin(odd, encoded.unreadable.get(grouping.column, ()))]
                 causes = np.unique(table.text(column.name, odd), return_inverse=True)[1]
                 where = ("rare value", (column.name,), column.name, odd)
+                strengths = weights[levels[at, odd]] - tests
                 found.append(Suspects(*where, strengths, 0, causes, detail=(sort, at)))
         return found
+
+    def _codes_among_words(self, rows: Profiled, at: int) -> list[Suspects]:
+        grouping = self.groupings[at]
+        column = rows.encoded.schema.columns[grouping.column]
+        if not len(evidence.words_of(column, grouping)):
+            return []
+        own = vocabulary(rows, column.name)
+        odd = own.rows_with(np.array([evidence.is_code(text) for text in own.texts], bool))
+        # There is no chance model, so these are flagged at any false-alarm rate.
+        strength = rows.cut + math.log(grouping.counts.sum() / max(self._coded_rows(rows, at), 1))
+        where = ("rare value", (column.name,), column.name, odd)
+        return [Suspects(*where, strength, _CODE_IS_WRONG, detail=("code", at))] if len(odd) else []
+
+    def _coded_rows(self, rows: Profiled, at: int) -> int:
+        grouping = self.groupings[at]
+        labels = rows.encoded.schema.columns[grouping.column].labels
+        return int(grouping.counts @ [evidence.is_code(labels[int(key)]) for key in grouping.keys])
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
         (sort, at), row = suspects.detail, int(suspects.rows[0])
@@ -77,9 +97,16 @@ class Values(Check):
             ]
             more = f" and {len(commoner) - 3:,} more" if len(commoner) > 3 else ""
             sentence = f"The usual ones are {', '.join(labels)}{more}."
+        if sort == "code":
+            seen, words = (
+                self._coded_rows(rows, at),
+                grouping.counts[evidence.words_of(column, grouping)],
+            )
+            count = f"{have(rows, seen)} a mere letter, number or sign, and {words.sum():,} a word."
         return Reason(
             (count, sentence),
             seen,
+            title=f"{quoted(column.name)}: codes among words" * (sort == "code"),
             typical=partial(meeting, rows, [usual]),
             picture=partial(bars, at, (), usual),
         )

@@ -6,15 +6,16 @@ import numpy as np
 
 from oddrows.checks.common.chance import shared
 from oddrows.checks.common.levels import ANY_OTHER, UNREADABLE, Grouping
+from oddrows.checks.protocol import Profiled
+from oddrows.profile.periods import is_period
 from oddrows.profile.schema import UNSEEN, Column, Encoded
+from oddrows.tables.cells import MISSING_MARKERS
 from oddrows.tables.table import Table
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|\w*ber)?"
-_PERIOD = re.compile(
-    rf"(?:[qhw]\d\d?[ /-]?|\d\d?[./-]|fy ?)?20\d\d(?:[ ./-]?[qhwm]?\d\d?)?"
-    rf"|{_MONTH}(?:[ -]?(?:20)?\d\d)?|q[1-4]",
-    re.IGNORECASE,
-)
+_MOST_WORDS = 50
+_CODES_RARER = 5
+_WORD = re.compile(r"[^\W\d_]{2}")
+_CODE = re.compile(r"[^\W\d_]|[\W\d_]+")
 
 
 def missing_level(column: Column, grouping: Grouping) -> int:
@@ -60,17 +61,45 @@ def gap_evidence(column: Column, grouping: Grouping) -> np.ndarray:
     return evidence
 
 
-def are_new_periods(
-    table: Table, encoded: Encoded, grouping: Grouping, rows: np.ndarray
-) -> np.ndarray:
-    """Time moves on, so 2025-04 is no stray in a column of earlier months."""
-    column = encoded.schema.columns[grouping.column]
-    if column.kind != "category" or not _PERIOD.fullmatch(column.labels[int(grouping.keys[0])]):
-        return np.zeros(len(rows), dtype=bool)
-    texts = table.text(column.name, rows)
-    periods = set(filter(_PERIOD.fullmatch, set(texts)))
-    is_period = np.array([text in periods for text in texts], dtype=bool)
-    return is_period & (encoded.values[grouping.column][rows] == UNSEEN)
+def words_of(column: Column, grouping: Grouping) -> np.ndarray:
+    """The levels that are words, if the column is a short list of words but for a few codes."""
+    present = (
+        present_levels(column, grouping)[: _MOST_WORDS + 1]
+        if column.labels
+        else np.empty(0, np.int64)
+    )
+    labels = [column.labels[int(key)] for key in grouping.keys[present]]
+    counts = grouping.counts[present]
+    is_word = np.array([bool(_WORD.search(label)) for label in labels], bool)
+    is_coded = np.array([is_code(label) for label in labels], bool)
+    is_other = (
+        ~is_word & ~is_coded & np.array([each not in MISSING_MARKERS for each in labels], bool)
+    )
+    if len(labels) > _MOST_WORDS or is_word.sum() < 2 or is_other.any():
+        return present[:0]
+    # The scale is set by the words that make up nearly all rows, and not by a typo.
+    usual = counts[is_word][
+        np.searchsorted(np.cumsum(counts[is_word]), 0.99 * counts[is_word].sum())
+    ]
+    return present[is_word & (usual >= _CODES_RARER * max(counts[is_coded].sum(), 4))]
+
+
+def is_code(label: str) -> bool:
+    """One letter, or none at all."""
+    return label not in MISSING_MARKERS and bool(_CODE.fullmatch(label))
+
+
+def are_expected(rows: Profiled, grouping: Grouping, odd: np.ndarray) -> np.ndarray:
+    """A new customer is no stray in new rows, nor is 2025-04 after a column of earlier months."""
+    column, roles = rows.encoded.schema.columns[grouping.column], rows.encoded.schema.roles
+    if rows.fitted or column.kind != "category":
+        return np.full(len(odd), not rows.fitted and column.name in roles.moving)
+    is_new = rows.encoded.values[grouping.column][odd] == UNSEEN
+    if is_period(column.labels[int(grouping.keys[0])]):
+        texts = rows.table.text(column.name, odd)
+        periods = set(filter(is_period, set(texts)))
+        return is_new & np.array([text in periods for text in texts], bool)
+    return is_new & (column.name in (*roles.moving, *roles.growing))
 
 
 def are_missing(table: Table, encoded: Encoded, grouping: Grouping, rows: np.ndarray) -> np.ndarray:

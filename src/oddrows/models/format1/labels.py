@@ -7,27 +7,28 @@ from typing import Any
 import numpy as np
 
 from oddrows.checks.spelling.typos import Typos
+from oddrows.models.format1.rules import converted_rules
 
 _FAMILIES = math.log(8)
 """Format 1 took the correction for its eight families of tests off every strength."""
 
 
 def label_checks(patterns: dict[str, Any], names: list[str]) -> dict[str, Any]:
-    cells, rules = dict(patterns["cells"]), dict(patterns["rules"])
+    cells = dict(patterns["cells"])
     cells["groupings"] = cells.pop("views")
-    for records in (cells, rules):
-        records["strength"] = records["strength"] + _FAMILIES
+    broken, dependencies = converted_rules(patterns)
+    cells = {name: np.concatenate([cells[name], more]) for name, more in broken.items()}
+    cells["strength"] += _FAMILIES
     counted = {"columns": names, "groupings": patterns["views"]}
-    copied = ("rows", "exceptions", "triples_searched", "triples_possible")
+    copied = ("rows", "triples_searched", "triples_possible")
     return {
         **_spelling_checks(patterns),
+        "dependencies": {"columns": names, **dependencies},
         "values": counted,
         "combinations": {
             **counted,
             **{name: patterns[name] for name in copied},
             "cells": cells,
-            "rules": rules,
-            "rule_correction": patterns["rule_allowance"] - _FAMILIES,
         },
     }
 
