@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from oddrows.checks.numbers.ordering import Ordered
 
 from oddrows.checks.combinations import triples
 from oddrows.checks.combinations.cells import cell_evidence, repeat_factor, telling
 from oddrows.checks.combinations.check import Combinations
 from oddrows.checks.common.levels import levels_of
-from oddrows.checks.numbers.ordering import Ordered
 from oddrows.checks.protocol import Profiled
 from oddrows.compute.running import Runner
 from oddrows.profile.encoding import encode

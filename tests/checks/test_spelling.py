@@ -77,6 +77,7 @@ def test_one_slip_in_a_fitted_table_and_in_a_new_row(odd, meant, tmp_path):
         {"level_a": 500, "level_b": 400, "level_c": 3},
         {"AA": 640, "Aa": 320, "aa": 40},
         {"y": 500, "n": 400, "?": 4, "0": 1},
+        {"SF": 50_000, "REJ": 300, "S1": 17, "S3": 4},
         {"Male": 900, "Female": 12},
         {f"Size {size}": 3000 // size**2 + 1 for size in range(1, 60)},
         {f"B{code:03}": 600 // code + 1 for code in range(1, 400)},
@@ -84,6 +85,12 @@ def test_one_slip_in_a_fitted_table_and_in_a_new_row(odd, meant, tmp_path):
 )
 def test_true_neighbours_are_no_errors(counts):
     assert repairs(scanned(counts)) == {}
+
+
+@pytest.mark.parametrize("copies", [1, 2, 3])
+def test_a_typo_in_a_short_list_of_words(copies):
+    counts = {"red": 200, "green": 200, "blue": 200, "greem": copies}
+    assert repairs(scanned(counts)) == {"greem": "green"}
 
 
 def test_the_rest_of_the_row_tells_a_neighbour_from_a_typo():
@@ -95,7 +102,7 @@ def test_the_rest_of_the_row_tells_a_neighbour_from_a_typo():
             ("Lyons", country),
         ]
         result = oddrows.scan(pl.DataFrame(rows, ["city", "country"], orient="row"))
-        return "Lyons" in repairs(result)
+        return repairs(result).get("Lyons") == "Lyon"
 
     assert doubted("FR")
     assert not doubted("US")

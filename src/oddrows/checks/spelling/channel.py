@@ -12,7 +12,6 @@ from functools import cached_property
 
 import numpy as np
 
-from oddrows.checks.spelling.edits import PLACES
 from oddrows.checks.spelling.rates import (
     KINDS,
     Candidates,
@@ -25,8 +24,8 @@ from oddrows.checks.spelling.rates import (
 
 _DISPERSION = 4
 """The shape of the gamma by which one slip, or one word, is likelier than another."""
-_COPIED = 0.1
-"""The share of typos that are then copied to other rows."""
+_COPIED = 0.4
+"""A typo is copied to n rows with this chance over n squared, so a quarter of them are copied."""
 _RARER = 5
 """EM starts from values this many times rarer than their originals. Copies seldom get further."""
 _ROUNDS = 10
@@ -66,7 +65,7 @@ class Channel:
         ratio = counts[value] / counts[original]
         start = (ratio <= 1 / _RARER) * np.minimum(context, 1)
         # Numbered things lie a digit apart by nature, so other typos must show the way.
-        start *= (pairs.kind % len(PLACES) != PLACES.index("digits")) | (context > _RARER)
+        start *= ~pairs.at_places("digits") | (context > _RARER)
         probability = np.minimum(self._per_value(start), 1) * 0.9
         share, true_share = self._shares(counts[original] * context), self._shares(ratio > 0)
         slips = probability * counts
@@ -100,6 +99,7 @@ class Channel:
             typo_rates(typos, rows, np.arange(self.columns), np.zeros(self.columns)),
             neighbour_rates(found.reshape(-1, KINDS), values[:, None], np.arange(KINDS)),
             single,
+            single * self._per_column(true),
             Rates.tallied(pairs, made),
         )
         gain = np.log(as_typo + as_true) - np.log(as_true)

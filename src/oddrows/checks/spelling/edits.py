@@ -127,10 +127,17 @@ def _place(before: str, old: str, new: str, after: str) -> str:
     if not any(map(str.isalnum, touched)):
         return "separator"
     kinds = {_kind(character) for character in touched}
-    if len(kinds) > 1 and not (len(old) == 2 and touched.isalnum() and not touched.isalpha()):
-        return "foreign"
     left, right = _token(before[::-1]), _token(after)
     token = left + right + old
+    if (
+        len(old) == len(new) == 1
+        and len(token) <= _SHORT_WORD
+        and (token + new).isupper()
+        and touched.isalnum()
+    ):
+        return "code"
+    if len(kinds) > 1 and not (len(old) == 2 and touched.isalnum() and not touched.isalpha()):
+        return "foreign"
     if not old and token and right and not kinds & {_kind(c) for c in left[:1] + right[:1]}:
         return "foreign"
     if len(token) <= _SHORT_WORD or not token.isalpha():

@@ -75,6 +75,9 @@ class Candidates:
             positions * choices**written,
         )
 
+    def at_places(self, *places: str) -> np.ndarray:
+        return np.isin(self.kind % len(PLACES), [PLACES.index(place) for place in places])
+
 
 @dataclass(frozen=True, eq=False)
 class Rates:
@@ -86,6 +89,8 @@ class Rates:
     """Per column and kind of edit, true values that lie that edit from a true value."""
     single: np.ndarray
     """Per column, the share of true values that occur once."""
+    singles: np.ndarray
+    """And their number."""
     slips: dict[str, float]
     """How many typos had each operation, and each of the commoner slips."""
 

@@ -1,6 +1,5 @@
 """Values that are a slip away from a commoner value of their column."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -8,18 +7,16 @@ from typing import Self
 import numpy as np
 
 from oddrows.checks.common.vocabulary import Vocabulary, position_of, vocabulary
-from oddrows.checks.protocol import LIKELY, SURE, Check, Profiled, Reason, Suspects
+from oddrows.checks.protocol import LIKELY, Check, Profiled, Reason, Suspects
 from oddrows.checks.spelling.channel import Channel
 from oddrows.checks.spelling.context import context_ratios
 from oddrows.checks.spelling.edits import Pairs, affordable_originals, near_pairs
 from oddrows.checks.spelling.rates import Candidates, Rates
 from oddrows.checks.spelling.respelt import Respelt, as_reason, as_suspects
 from oddrows.checks.spelling.variants import folded
+from oddrows.checks.spelling.verdicts import WORTH_SHOWING, Weighed, column_evidence
 from oddrows.tables.cells import MISSING_MARKERS
 
-_WORTH_SHOWING = 0.2
-_CONVINCING = math.log(2_000)
-"""The evidence that is flagged at the default false-alarm rate, with twenty families of tests."""
 _MOST_MEASURES = 20_000
 """Different numbers or dates in a column. Past it they are measured, and not picked from a list."""
 
@@ -74,25 +71,26 @@ class Typos(Check):
     ) -> Self:
         channel = _channel(list(words.values()), pairs)
         fit = channel.fit(np.ones(len(channel.pairs.value)))
-        doubted = np.bincount(channel.column, fit.probability >= _WORTH_SHOWING / 10, len(words))
+        doubted = np.bincount(channel.column, fit.probability >= WORTH_SHOWING / 10, len(words))
         if doubted.any():
             ratios = [
                 context(name, own) if some else np.ones(len(own.text))
                 for name, own, some in zip(words, pairs, doubted, strict=True)
             ]
             fit = channel.fit(np.concatenate(ratios))
-        # Typos in some columns make them believable in the next.
-        alone = fit.evidence - math.log(max(len(words), 1))
-        elsewhere = np.count_nonzero(alone >= _CONVINCING) - (alone >= _CONVINCING)
-        evidence = alone + np.log1p(elsewhere * math.exp(_CONVINCING))
-        texts, counts = [text for own in words.values() for text in own.texts], channel.counts
+        evidence, column = column_evidence(fit.evidence), channel.column
+        weighed = Weighed(
+            channel.pairs,
+            fit.probability,
+            fit.share,
+            channel.counts,
+            evidence[column],
+            fit.rates.singles[column],
+        )
+        texts = [text for own in words.values() for text in own.texts]
         typos: list[dict[str, Respelt]] = [{} for _ in words]
-        for value, original, probability in _best(channel.pairs, fit.probability, fit.share):
-            column, own, usual = channel.column[value], int(counts[value]), int(counts[original])
-            weight = _evidence(fit.probability[value], evidence[column])
-            # Of two that are equally common, either may be the typo.
-            probability *= 1 if own < usual else LIKELY - 0.01
-            typos[column][texts[value]] = Respelt(texts[original], own, usual, probability, weight)
+        for value, entry in weighed.verdicts(texts, channel.counts):
+            typos[column[value]][texts[value]] = entry
         columns = {}
         for (name, each), found, weight in zip(
             words.items(), typos, evidence.tolist(), strict=True
@@ -129,24 +127,24 @@ class Typos(Check):
             texts = [
                 text for text in texts if folded(text) not in known and text not in MISSING_MARKERS
             ]
-        roles = rows.encoded.schema.roles
-        is_growing = name in (*roles.moving, *roles.growing)
         near = near_pairs(texts, spellings.originals, np.full(len(texts), len(spellings.originals)))
-        pairs = Candidates.of(near.text, near.original, near.edits)
+        pairs, roles = (
+            Candidates.of(near.text, near.original, near.edits),
+            rows.encoded.schema.roles,
+        )
         weights = self.rates.weights(pairs, at, spellings.counts)
-        # The next month and the next customer are a digit away from an earlier one.
-        weights[0][[is_growing and edit.place == "digits" for edit in near.edits]] = 0
+        if name in (*roles.moving, *roles.growing):
+            # The next month and the next customer are a digit away from an earlier one.
+            weights[0][pairs.at_places("digits")] = 0
         typo, true = (np.bincount(pairs.value, each, len(texts)) + 1e-300 for each in weights)
-        found = {}
-        for value, original, probability in _best(
-            pairs, typo / (typo + true), weights[0] / typo[pairs.value]
-        ):
-            usual = int(spellings.counts[original])
-            evidence = _evidence(typo[value] / (typo + true)[value], spellings.evidence)
-            found[texts[value]] = Respelt(
-                spellings.originals[original], 0, usual, probability, evidence
-            )
-        return found
+        shared = (
+            np.full(len(texts), each) for each in (0, spellings.evidence, self.rates.singles[at])
+        )
+        weighed = Weighed(pairs, typo / (typo + true), weights[0] / typo[pairs.value], *shared)
+        return {
+            texts[value]: entry
+            for value, entry in weighed.verdicts(spellings.originals, spellings.counts)
+        }
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
         return as_reason(rows, suspects, "It looks like a typo of", "typos of {}")
@@ -209,24 +207,3 @@ def _channel(words: list[Vocabulary], pairs: list[Pairs]) -> Channel:
     searched = joined(np.arange(size) < affordable_originals(size) for size in sizes)
     column = np.repeat(np.arange(len(words)), sizes)
     return Channel(len(words), column, joined(own.counts for own in words), searched, candidates)
-
-
-def _evidence(probability: float, of_column: float) -> float:
-    """A value is flagged with its column, or by itself from odds of 99 to 1."""
-    odds = probability / max(1 - probability, 1e-12)
-    return float(max(of_column, _CONVINCING + math.log(odds / 99)))
-
-
-def _best(
-    pairs: Candidates, probability: np.ndarray, share: np.ndarray
-) -> Iterator[tuple[int, int, float]]:
-    """Each doubted value, with its likeliest original and its probability."""
-    order = np.lexsort((pairs.original, -share, pairs.value))
-    best = order[np.unique(pairs.value[order], return_index=True)[1]]
-    best = best[probability[pairs.value[best]] >= _WORTH_SHOWING]
-    chance = probability[pairs.value[best]]
-    # A suggestion that is applied unasked must be as sure as the error.
-    chance = np.where(chance * share[best] < SURE, np.minimum(chance, SURE - 0.01), chance)
-    return zip(
-        pairs.value[best].tolist(), pairs.original[best].tolist(), chance.tolist(), strict=True
-    )

@@ -1,0 +1,72 @@
+"""From the odds of a typo to what is reported, for fitted values and unseen ones alike."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrows.checks.protocol import LIKELY, SURE
+from oddrows.checks.spelling.edits import OPERATIONS
+from oddrows.checks.spelling.rates import Candidates
+from oddrows.checks.spelling.respelt import Respelt
+
+WORTH_SHOWING = 0.2
+_CONVINCING = math.log(3_000)
+"""The evidence that is flagged at the default false-alarm rate, with up to 30 families of tests."""
+_ODDS_ALONE = 99
+_ODDS_IN_A_LIST = 2
+"""Where a column is a closed list of words, chance puts no rare word beside a common one."""
+_CLOSED_LIST = 2
+"""A column counts as one if fewer of its true values than this occur only once."""
+_FAR_RARER = 10
+
+
+def column_evidence(log_ratios: np.ndarray) -> np.ndarray:
+    """That each column has typos, allowing for the others, whose typos make it believable."""
+    alone = log_ratios - math.log(max(len(log_ratios), 1))
+    is_dirty = alone >= _CONVINCING
+    return alone + np.log1p((is_dirty.sum() - is_dirty) * math.exp(_CONVINCING))
+
+
+@dataclass(frozen=True, eq=False)
+class Weighed:
+    """Arrays are per value, but for ``share``, which is per pair."""
+
+    pairs: Candidates
+    probability: np.ndarray
+    share: np.ndarray
+    counts: np.ndarray
+    column_evidence: np.ndarray
+    singles: np.ndarray
+
+    def verdicts(
+        self, originals: Sequence[str], counts: np.ndarray
+    ) -> Iterator[tuple[int, Respelt]]:
+        """Each doubted value, with its likeliest original."""
+        pairs = self.pairs
+        order = np.lexsort((pairs.original, -self.share, pairs.value))
+        best = order[np.unique(pairs.value[order], return_index=True)[1]]
+        best = best[self.probability[pairs.value[best]] >= WORTH_SHOWING]
+        value, original = pairs.value[best], pairs.original[best]
+        chance, own, usual = self.probability[value], self.counts[value], counts[original]
+        is_plain = ~pairs.at_places("digits", "code")[best] & (
+            pairs.operation[best] != OPERATIONS.index("several")
+        )
+        is_plain &= (self.singles[value] < _CLOSED_LIST) & (
+            usual >= _FAR_RARER * np.maximum(own, 1)
+        )
+        odds = (
+            chance
+            / np.maximum(1 - chance, 1e-12)
+            / np.where(is_plain, _ODDS_IN_A_LIST, _ODDS_ALONE)
+        )
+        evidence = np.maximum(self.column_evidence[value], _CONVINCING + np.log(odds))
+        # A suggestion that is applied unasked must be as sure as the error, and change no digit.
+        is_sure = (chance * self.share[best] >= SURE) & ~pairs.at_places("digits")[best]
+        chance = np.where(is_sure, chance, np.minimum(chance, SURE - 0.01))
+        # Of two that are equally common, either may be the typo.
+        chance *= np.where(own < usual, 1, LIKELY - 0.01)
+        fields = (each.tolist() for each in (value, original, own, usual, chance, evidence))
+        for at, meant, *rest in zip(*fields, strict=True):
+            yield at, Respelt(originals[meant], *rest)
