@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import oddrows
-from benchmarks.common import categorical, print_table, run_python, seconds
+from benchmarks.common import DATA, categorical, print_table, run_python, seconds
 from oddrows.api.search import prepare_search
 from oddrows.compute.running import Runner
 from oddrows.subspaces.planner import Method
@@ -17,30 +17,51 @@ from oddrows.subspaces.requests import find_factors
 from oddrows.tables.frames import as_table
 
 K = 20
-# Name: the table, the request, the target, and how many subspaces the peer is timed on.
-WORK = {
-    "mushroom, first 20 columns, all": (lambda: categorical("mushroom").iloc[:, :20], {}, 1000, 24),
-    "mushroom, drop 1-2": (lambda: categorical("mushroom"), {"n_dropped": [1, 2]}, 200, 12),
+
+
+def normal(rows, columns):
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(rows, columns)))
+
+
+def numbers(name):
+    """At most the first ten columns of a public numeric table, without its label."""
+    return pd.read_csv(DATA / "numeric" / f"{name}.csv.gz").iloc[:, :-1].iloc[:, :10]
+
+
+def identified(rows):
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {"id": [f"r{at}" for at in range(rows)], "stars": random.integers(1, 6, rows)}
+    )
+
+
+MIXED = {"metric": "mixed"}
+# Name: the table, the request, and how many subspaces the peer is timed on.
+CATEGORIES = {
+    "mushroom, first 20 columns, all": (lambda: categorical("mushroom").iloc[:, :20], {}, 24),
+    "mushroom, drop 1-2": (lambda: categorical("mushroom"), {"n_dropped": [1, 2]}, 12),
     "census, 10,000 rows, drop 1-2": (
         lambda: categorical("census", 10_000),
         {"n_dropped": [1, 2]},
-        1000,
         4,
     ),
     "census, 50,000 rows, sizes 1-3": (
         lambda: categorical("census", 50_000),
         {"sizes": [1, 2, 3]},
-        5000,
         3,
     ),
-    "bank, all": (lambda: categorical("bank"), {}, 500, 3),
-    "10,000 x 10 normal numbers, all": (
-        lambda: pd.DataFrame(np.random.default_rng(0).normal(size=(10_000, 10))),
-        {"metric": "mixed"},
-        20,
-        24,
-    ),
+    "bank, all": (lambda: categorical("bank"), {}, 3),
 }
+NUMBERS = {
+    "10,000 x 10 normal numbers, all": (lambda: normal(10_000, 10), MIXED, 16),
+    **{
+        f"{name}, all": (partial(numbers, name), MIXED, 16)
+        for name in ("magic.gamma", "shuttle", "pendigits", "donors", "annthyroid")
+    },
+}
+WORK = (
+    CATEGORIES | NUMBERS | {"census, drop 1": (lambda: categorical("census"), {"n_dropped": 1}, 0)}
+)
 
 
 def our_seconds(frame, request):
@@ -69,8 +90,8 @@ def peer_seconds(frame, numeric):
     )
 
 
-def against_the_peer():
-    for name, (load, request, target, samples) in WORK.items():
+def against_the_peer(work):
+    for name, (load, request, samples) in work.items():
         _, memory, printed = run_python("-m", "benchmarks.subspaces", name)
         frame, ours = load(), float(printed)
         lattice = prepare_search(as_table(frame), **request).job.lattice
@@ -87,7 +108,6 @@ def against_the_peer():
             f"{ours:.2f}",
             f"{peer * 1000:,.0f}",
             f"{ratio:,.0f}",
-            f"{target:,}",
             f"{memory:.2f}",
         )
 
@@ -116,30 +136,39 @@ def growth():
         ("census, sizes 1-3", partial(categorical, "census"), {"sizes": [1, 2, 3]}),
         (
             "4 normal numbers, sizes 1-3",
-            lambda rows: pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 4))),
-            {"sizes": [1, 2, 3], "metric": "mixed"},
+            partial(normal, columns=4),
+            {"sizes": [1, 2, 3], **MIXED},
         ),
+        ("an identifier and a rating", identified, {"sizes": 2, **MIXED}),
     ]:
         small, large = (our_seconds(load(rows), request) for rows in (29_000, 290_000))
         yield name, f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}"
 
 
-def main():
-    header = [
-        "work",
-        "subspaces",
-        "seconds",
-        "peer, ms per subspace",
-        "times faster",
-        "target",
-        "peak GB",
-    ]
-    print_table("Exact LOF beside scikit-learn", header, against_the_peer())
-    header = ["columns dropped", "direct, ms", "derived, ms", "direct / derived", "planner, ms"]
-    print_table("Deriving against computing directly", header, deriving_against_direct())
+def beside_the_peer(title, work):
+    header = ["work", "subspaces", "seconds", "peer, ms per subspace", "times faster", "peak GB"]
+    print_table(f"Exact LOF of {title} beside scikit-learn", header, against_the_peer(work))
+
+
+def numeric_lattices():
+    beside_the_peer("numbers", NUMBERS)
+
+
+def long_tables():
     print_table(
         "Ten times the rows", ["work", "29,000 rows, s", "290,000 rows, s", "ratio"], growth()
     )
+    _, memory, printed = run_python("-m", "benchmarks.subspaces", "census, drop 1")
+    line = ("census, drop 1", f"{float(printed):.1f}", f"{memory:.2f}")
+    print_table("All of census", ["work", "seconds", "peak GB"], [line])
+
+
+def main():
+    beside_the_peer("categories", CATEGORIES)
+    numeric_lattices()
+    header = ["columns dropped", "direct, ms", "derived, ms", "direct / derived", "planner, ms"]
+    print_table("Deriving against computing directly", header, deriving_against_direct())
+    long_tables()
 
 
 if __name__ == "__main__":

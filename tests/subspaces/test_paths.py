@@ -145,3 +145,14 @@ def test_sweeps_over_several_tiles_and_scales(kinds, path):
         factors(columns, members, 20, fitted=1200, path=way) for way in (path, "tree")
     )
     np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("dropped", [1, 2])
+def test_blocks_ruled_out_by_their_categories(dropped):
+    random = np.random.default_rng(5)
+    kinds = random.integers(0, 12, (14, 40))[:, random.integers(0, 40, 1500)]
+    columns = list(
+        np.where(random.random(kinds.shape) < 0.1, random.integers(0, 12, kinds.shape), kinds)
+    )
+    members = np.arange(14) // dropped != np.arange(3)[:, None]
+    assert_exact(columns, members, 5, "reachability", 1400, path="shells")

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddrows.compute.compiling import inner_kernel
-from oddrows.subspaces.distances import real_lanes
 from oddrows.subspaces.hits import Hits
 from oddrows.subspaces.tiles import BIN, TOP_LEVEL, Tiles
 from oddrows.subspaces.vectors import (
@@ -38,9 +37,12 @@ class Bins(NamedTuple):
     """Of shape (subspaces, tiles, 32), with an even number of tiles."""
     folded: np.ndarray
     """Of shape (folds, subspaces, 2, 32): minima over several pairs of tiles."""
+    words: np.ndarray
+    """A bit per bin, or per member of a listed bin."""
     listed: np.ndarray
     distances: np.ndarray
-    """To the members of four bins."""
+    """To the members of the listed bins."""
+    members: np.ndarray
 
 
 def make_bins(tiles: Tiles, subspaces: int, k: int) -> Bins:
@@ -53,8 +55,10 @@ def make_bins(tiles: Tiles, subspaces: int, k: int) -> Bins:
     return Bins(
         minima,
         aligned((folds, subspaces, 2, LANES), np.uint8),
+        np.empty(bins // BIN + 1, np.int64),
         np.empty(bins + _WORD, np.int64),
-        aligned((LANES + BIN,), tiles.by_bin.dtype),
+        aligned((bins * BIN + _WORD,), tiles.by_bin.dtype),
+        np.empty(bins * BIN + _WORD, np.int64),
     )
 
 
@@ -108,19 +112,10 @@ def guess_levels(bins: Bins, count: int, wanted: int, levels: np.ndarray) -> Non
 @inner_kernel
 def list_bins(bins: Bins, index: int, level: int) -> int:
     """List the bins whose bound is at most ``level``; returns how many they are."""
-    pairs, listed = bins.minima.shape[1] >> 1, 0
+    pairs = bins.minima.shape[1] >> 1
     for pair in range(pairs):
-        word = bits(get_many(bins.minima, index * pairs + pair, _WORD) <= level)
-        entry, listed = listed, listed + count_bits(word)
-        # Writing four, needed or not, spares a branch that no processor could predict.
-        while True:
-            for turn in range(4):
-                put(bins.listed, entry + turn, pair * _WORD + lowest_bit(word))
-                word &= word - 1
-            if not word:
-                break
-            entry += 4
-    return listed
+        put(bins.words, pair, bits(get_many(bins.minima, index * pairs + pair, _WORD) <= level))
+    return _list_bits(bins.words, pairs, 4, bins.listed)
 
 
 @inner_kernel
@@ -130,33 +125,46 @@ def collect_members(
     """Fill ``hits`` with the listed bins' points within the radius; their count and weight."""
     for spare in range(_AT_ONCE):
         put(bins.listed, listed + spare, get(bins.listed, 0))
-    found = 0
+    # Each loop does one kind of work: scalars that wait for vectors would hold up the next loads.
     for first in range(0, listed, _AT_ONCE):
         one, two, three, four = _measure(tiles, axes, own, bins.listed, first)
-        put(bins.distances, 0, one)
-        put(bins.distances, 1, two)
-        put(bins.distances, 2, three)
-        put(bins.distances, 3, four)
-        near = bits(get_many(bins.distances, 0, LANES) <= radius)
-        near &= real_lanes((listed - first) * BIN, 0)
-        entry, found = found, found + count_bits(near)
-        while True:
-            for turn in range(4):
-                member = lowest_bit(near) & LANES - 1
-                near &= near - 1
-                put(hits.positions, entry + turn, first * BIN + member)
-                put(hits.distances, entry + turn, get(bins.distances, member))
-            if not near:
-                break
-            entry += 4
-    weight = 0
+        put(bins.distances, first, one)
+        put(bins.distances, first + 1, two)
+        put(bins.distances, first + 2, three)
+        put(bins.distances, first + 3, four)
+    words = listed * BIN // _WORD + 1
+    for word in range(words):
+        put(bins.words, word, bits(get_many(bins.distances, word, _WORD) <= radius))
+    put(bins.words, words - 1, get(bins.words, words - 1) & (1 << listed * BIN % _WORD) - 1)
+    found, weight = _list_bits(bins.words, words, 9, bins.members), 0
     for entry in range(found):
-        member = get(hits.positions, entry)
+        member = get(bins.members, entry)
         point = (member & BIN - 1) * len(tiles.by_bin) + get(bins.listed, member >> 3)
+        own_weight, distance = get(tiles.weights, point), get(bins.distances, member)
         put(hits.positions, entry, point)
-        put(hits.weights, entry, get(tiles.weights, point))
-        weight += get(hits.weights, entry)
+        put(
+            hits.distances, entry, where(own_weight > 0, distance, np.iinfo(own.dtype).max)
+        )  # Padding.
+        put(hits.weights, entry, own_weight)
+        weight += own_weight
     return found, weight
+
+
+@inner_kernel
+def _list_bits(words: np.ndarray, count: int, usual: int, positions: np.ndarray) -> int:
+    """The positions of the set bits. Writing ``usual`` of them, needed or not, spares a branch."""
+    found = 0
+    for index in range(count):
+        word, entry = get(words, index), found
+        found += count_bits(word)
+        while True:
+            for turn in range(usual):
+                put(positions, entry + turn, index * _WORD + lowest_bit(word))
+                word &= word - 1
+            if not word:
+                break
+            entry += usual
+    return found
 
 
 @inner_kernel

@@ -27,7 +27,7 @@ from oddrows.subspaces.tiles import (
     plan_sums,
     radius_of_level,
 )
-from oddrows.subspaces.vectors import LANES, aligned, count_bits, get, lowest_bit, put
+from oddrows.subspaces.vectors import LANES, aligned, count_bits, get, lowest_bit, prefetch, put
 
 _DONE = -1
 
@@ -170,8 +170,13 @@ def _settle(
     subspace = np.uint64(get(query.chosen.subspaces, entry))
     shift, mask = query.shifts[subspace], sums.masks[subspace]
     axes = growth = count_bits(mask)
+    stop = found.starts[subspace, np.uint64(index)]
+    # The lists of so many subspaces are more streams than the processor follows by itself.
+    for ahead in (16, 32):
+        prefetch(found.others, stop + ahead)
+        prefetch(found.distances, stop + ahead)
     # Rounding down loses half a level per axis, on average.
-    level = get(query.levels, entry) + (axes + 1 >> 1)
+    level = get(query.levels, entry) + (axes >> 1)
     while True:
         if level >= TOP_LEVEL:
             return False
@@ -183,7 +188,6 @@ def _settle(
             break
         level, growth = level + (growth + 1 >> 1), 2 * growth
     radius = kth_hit(hits, count, wanted, radius, get(query.levels, entry) << shift)
-    stop = found.starts[subspace, np.uint64(index)]
     if stop + count > found.ends[subspace]:
         found.ends[subspace] = 0
         return True
@@ -194,7 +198,7 @@ def _settle(
             near &= near - 1
             put(found.others, stop, get(hits.positions, hit))
             put(found.distances, stop, get(hits.distances, hit))
-            stop += get(hits.weights, hit) > 0  # Padding weighs nothing.
+            stop += 1
     found.starts[subspace, np.uint64(index + 1)] = stop
     found.k_distances[subspace, np.uint64(index)] = radius
     return True

@@ -176,6 +176,21 @@ def put(_typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start loading an item of a flat array that will be written soon. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, array.dtype)
+        address = builder.bitcast(address, cgutils.voidptr_t)
+        for_writing, locality, is_data = map(cgutils.int32_t, (1, 3, 1))
+        _llvm_call(
+            builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, locality, is_data
+        )
+
+    return types.none(array, index), emit
+
+
+@intrinsic
 def like(_typing: Any, array: Any, value: Any) -> Any:
     """``value`` as the type that ``get`` gives for ``array``."""
 
