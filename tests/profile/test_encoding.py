@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from oddrows import InputError, read_table
 from oddrows.profile import dates
 from oddrows.profile.display import format_value
-from oddrows.profile.encoding import category_codes, encode, encode_like
+from oddrows.profile.encoding import encode, encode_like
 from oddrows.profile.schema import UNSEEN, Column
 from oddrows.tables.frames import as_table
 
@@ -192,7 +192,6 @@ def test_categories_stay_as_written_but_for_what_cannot_be_seen():
     cells = ["NA", "None", "", " NA ", "Ko\u0308ln", "Köln", "na", "01234"]
     encoded = encode(table_of(x=cells))
     assert encoded.schema.columns[0].labels == ("", "01234", "Köln", "NA", "None", "na")
-    assert encoded.values[0].tolist() == category_codes(table_of(x=cells), 0).tolist()
     assert encoded.values[0].tolist() == [3, 4, 0, 3, 2, 2, 5, 1]
 
 

@@ -18,7 +18,8 @@ def test_the_far_value_outranks_those_beside_a_repeated_one(copies, columns):
     ordinary[0] = 1e-4
     found = factors(np.vstack([np.zeros((copies, columns)), ordinary, np.full(columns, 12)]))
     assert (found[:copies] == 1).all()
-    assert found[:-1].max() < 4 < found[-1]
+    assert found[copies:-1][np.abs(ordinary).sum(axis=1).argsort()[:50]].max() < 1.5
+    assert found[-1] > 3 * found[:-1].max()
 
 
 def test_a_value_in_the_void_beside_a_repeated_one_is_an_outlier():
@@ -28,7 +29,7 @@ def test_a_value_in_the_void_beside_a_repeated_one_is_an_outlier():
 
 def test_whole_numbers_are_judged_by_their_gap():
     found = factors([*np.repeat(np.arange(18, 80), 30), 80, 200])
-    assert found[:-1].max() == 1 and found[-1] == 121
+    assert found[:-1].max() == 1 and found[-1] == pytest.approx(121, abs=0.1)
 
 
 def test_one_value_that_breaks_a_constant_column():

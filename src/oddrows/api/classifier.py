@@ -24,7 +24,7 @@ from oddrows.latent.features import Columns
 from oddrows.latent.labelled import collapse
 from oddrows.latent.recipes import RecipeName
 from oddrows.latent.verdicts import verdicts
-from oddrows.profile.encoding import checked_types, encode, encode_like
+from oddrows.profile.encoding import checked_types, encode, encode_like, stored_numbers
 from oddrows.profile.schema import Encoded
 from oddrows.tables.frames import as_table, frame_like
 from oddrows.tables.table import Table
@@ -181,11 +181,7 @@ class GPLVMSVC(ClassifierMixin, BaseEstimator):
 
     def _types(self, table: Table, is_named: bool) -> dict[Any, str]:
         """An array's numbers are numbers, even where they look like codes or never vary."""
-        numeric = [name for name, dtype in table.cells.schema.items() if dtype.is_numeric()]
-        return {
-            **dict.fromkeys(() if is_named else numeric, "number"),
-            **checked_types(table, self.types),
-        }
+        return ({} if is_named else stored_numbers(table)) | checked_types(table, self.types)
 
     def _read(self, data: Any) -> tuple[Table, Encoded]:
         check_is_fitted(self)

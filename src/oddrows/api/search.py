@@ -13,7 +13,7 @@ import polars as pl
 from oddrows.compute.running import Runner
 from oddrows.errors import InputError
 from oddrows.profile.categories import fit_categories
-from oddrows.profile.encoding import checked_types, encode
+from oddrows.profile.encoding import checked_types, encode, stored_numbers
 from oddrows.profile.schema import Column, Encoded, Schema
 from oddrows.subspaces.density import DENSITIES
 from oddrows.subspaces.lattice import make_lattice
@@ -142,15 +142,6 @@ def encode_for_metric(
     )
     columns = (Column(name, "category", own) for name, own in zip(kept, labels, strict=True))
     return Encoded(Schema(tuple(columns), left_out, id_name), codes)
-
-
-def stored_numbers(table: Table) -> dict[str, str]:
-    """A guess could take 1 to 5 for codes and 0.1 to 0.5 for numbers: the unit would matter."""
-    return {
-        name: "number"
-        for name, kind in table.cells.schema.items()
-        if kind.is_numeric() and name not in table.declared_categories
-    }
 
 
 def check_options(rows: int, k: int, threshold: float, density: str, metric: str) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddrows.compute.threads import map_columns
 from oddrows.errors import InputError
-from oddrows.profile.categories import fit_categories, read_categories
+from oddrows.profile.categories import read_categories
 from oddrows.profile.guessing import Guess, Guesser
 from oddrows.profile.kinds import KIND_OF_TYPE, LEFT_OUT_TYPES, TYPE_NAMES
 from oddrows.profile.matching import positions_of
@@ -156,6 +156,13 @@ def encode_like(table: Table, schema: Schema) -> Encoded:
     return Encoded(schema, tuple(values for values, _ in results), unreadable, notes, len(table))
 
 
-def category_codes(table: Table, position: int) -> np.ndarray:
-    """Any column as int32 categories, missing being one."""
-    return fit_categories(distinct(table.column(table.columns[position])))[1]
+def stored_numbers(table: Table) -> dict[str, str]:
+    """As ``types``, the columns stored as numbers.
+
+    A guess could take 1 to 5 for codes and 0.1 to 0.5 for numbers: the unit would matter.
+    """
+    return {
+        name: "number"
+        for name, kind in table.cells.schema.items()
+        if kind.is_numeric() and name not in table.declared_categories
+    }
