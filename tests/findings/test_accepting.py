@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import oddrows
 from oddrows.checks.common.wording import equation
-from oddrows.findings.accepting import _parsed
+from oddrows.findings.accepting import _parsed, read_accepted
 from tests.checks.tables import spoilt_shop
 
 texts = st.text('ab ,="()#\\\n\x1b中', max_size=6)
@@ -67,3 +67,15 @@ def test_a_bad_line_is_named(tmp_path, text, message):
 def test_accept_takes_a_path_and_not_lines():
     with pytest.raises(oddrows.InputError, match="path of a file"):
         oddrows.scan({"x": [1.5, 2.5]}, accept=["x = 1.5"])
+
+
+def test_a_file_that_the_user_has_edited_keeps_its_lines(tmp_path):
+    path, own = tmp_path / "fine.txt", "# Checked with accounts\r\nage = 420\r\n"
+    path.write_bytes(own.encode())
+    result = oddrows.scan(spoilt_shop()[0])
+    result.write_accept(path)
+    first = path.read_bytes()
+    assert first.startswith(own.encode()) and b"\r\n# price = 1O.5\r\n" in first
+    assert [str(line) for line in read_accepted(path)] == ["age = 420"]
+    result.write_accept(path)
+    assert path.read_bytes() == first

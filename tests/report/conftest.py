@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,14 @@ import pytest
 
 import oddrows
 from oddrows.api.training import train, training_data
+from oddrows.checks.pictures import Counts
+from oddrows.checks.protocol import Check, Reason, Suspects
+from oddrows.compute.running import Runner
+from oddrows.findings.judging import judge
+from oddrows.findings.outcome import Outcome
 from oddrows.latent.detector import Options
+from oddrows.profile.encoding import encode
+from oddrows.tables.frames import as_table
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -39,6 +47,48 @@ def towns():
         return pl.DataFrame({"town": [f"{padding}town{at}" for at in town], "code": codes})
 
     return make
+
+
+@dataclass(frozen=True)
+class Slips(Check):
+    """One finding for each slip of ``towns``, so that no real check decides what a page lists."""
+
+    name = looks_for = "slips"
+    checked = ()
+
+    @classmethod
+    def fit(cls, rows):
+        return cls()
+
+    def detect(self, rows):
+        found = []
+        for name, slip, right, evidence in (
+            ("code", "coxe", "code", 90),
+            ("colour", "elow", "ellow", 30),
+        ):
+            if name in rows.names:
+                cells = np.array(rows.table.text(name), object)
+                odd = np.flatnonzero([slip in cell for cell in cells])
+                causes = np.unique(cells[odd], return_inverse=True)[1]
+                meant = np.array([cell.replace(slip, right) for cell in cells[odd]], object)
+                where = ("rare value", tuple(dict.fromkeys([name, rows.names[0]])), name, odd)
+                found.append(Suspects(*where, np.full(len(odd), evidence), 0.95, causes, meant))
+        return found
+
+    def explain(self, rows, suspects):
+        bars = Counts("Rows", ("usual", "slip"), (29, 1), (1,))
+        return Reason(("It is a slip.",), 1, picture=lambda: bars)
+
+
+@pytest.fixture
+def scan_slips():
+    def scan(frame):
+        table = as_table(frame)
+        encoded = encode(table, types={0: "category", 1: "category"})
+        judged = judge(table, encoded, [Slips], 0.01, Runner(1), fitted=True)
+        return Outcome(judged, len(table), np.zeros(len(table)), "", [])
+
+    return scan
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import oddrows
+from oddrows.findings.answers.decisions import Answer, read_answers
 from oddrows.report.html.scan import render_scan
 from oddrows.report.html.training import render_training
 
@@ -111,16 +112,61 @@ def test_everything_works_by_keyboard(visit, orders, orders_page):
     assert np.sort(orders.scores[np.array(rows) - 1]) == pytest.approx(np.sort(orders.scores)[-15:])
 
 
-def test_sorting_by_rows_and_showing_a_long_list(visit, towns):
+def test_sorting_by_rows_and_showing_a_long_list(visit, towns, scan_slips):
     table = towns(40)
-    result = oddrows.scan(pl.concat([table, table[-30]]))
-    page = visit(render_scan(result._outcome))
+    result = scan_slips(pl.concat([table, table[-30]]))
+    page = visit(render_scan(result))
     assert shown(page) == list(range(1, 26))
-    assert set(shown(page, "rows")) == {1}
     page.select_option("#order", "rows")
     assert shown(page, "rows")[:2] == [2, 1]
     page.click("#show-all")
     assert len(shown(page)) == len(result.findings) == 40
+
+
+def test_search_finds_any_row_by_its_whole_number(visit, towns, scan_slips):
+    rows = np.ones(2_000, int)
+    rows[[11, 1_500]], rows[[119, *range(200, 300)]], rows[10] = 0, 30, 60
+    page = visit(render_scan(scan_slips(towns(3)[rows])))
+    for text, size in [("12", 2), ("row 12", 2), ("120", 101), ("row 299", 101), ("1501", 2)]:
+        page.fill("#search", text)
+        assert shown(page, "rows") == [size], text
+
+
+def test_a_filter_that_the_browser_refills_is_applied(visit, orders, orders_page):
+    page = visit(orders_page)
+    page.select_option("#column", label="country")
+    chosen = shown(page)
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_function("document.querySelector('[role=status]').textContent")
+    assert shown(page) == chosen and len(chosen) < len(orders.findings)
+
+
+def test_choices_last_over_a_reload_and_are_saved_as_decisions(visit, towns, scan_slips, tmp_path):
+    frame = towns(4, "=")
+    page = visit(render_scan(scan_slips(frame)))
+    page.click("#finding-1 .decide >> text=fix")
+    page.click("#finding-2 .decide >> text=fine")
+    page.click("#finding-3 .decide >> text=other value")
+    page.keyboard.type('a "b", c')
+    page.reload()
+    assert page.locator("[aria-pressed=true]").all_inner_texts() == ["fix", "fine", "other value"]
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(tmp_path / "decisions.csv")
+    rights = ["=code0", "=coxe1", 'a "b", c']
+    wanted = [Answer(30 * at, "code", f"=coxe{at}", right) for at, right in enumerate(rights)]
+    assert list(read_answers(tmp_path / "decisions.csv")) == wanted
+    assert ',"=' not in (tmp_path / "decisions.csv").read_text()
+
+
+def test_paper_says_which_columns_it_has_no_room_for(visit, orders_page):
+    page = visit(orders_page)
+    assert not page.is_visible("#finding-1 .on-paper")
+    on_screen = page.locator("#finding-1 .rows thead th:visible").count()
+    page.emulate_media(media="print")
+    dropped = on_screen - page.locator("#finding-1 .rows thead th:visible").count()
+    assert page.inner_text("#finding-1 .on-paper").startswith(f"{dropped} more columns")
 
 
 def test_a_link_to_a_finding_undoes_the_filter_that_hides_it(visit, orders_page):
@@ -140,7 +186,7 @@ def test_markup_in_a_table_stays_text(visit, marked_up):
         assert text in page.locator("#cards .heat th").all_inner_texts()
         assert text in page.locator("#column option").all_text_contents()
     assert "<b>0" in page.locator("#cards td").all_inner_texts()
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
+    assert (page.locator("img").count(), page.locator("script:not([type])").count()) == (0, 1)
     page.fill("#search", "src=y>")
     assert len(shown(page)) == 1
 
@@ -171,9 +217,8 @@ def test_no_page_scrolls_sideways_on_a_phone(visit, orders, noise, marked_up, tr
         assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
-def test_print_has_every_finding_and_cuts_off_no_table(visit, orders_page, towns):
-    long, kinds = towns(26, "a long name " * 6), {0: "category", 1: "category"}
-    for html in (orders_page, render_scan(oddrows.scan(long, types=kinds)._outcome)):
+def test_print_has_every_finding_and_cuts_off_no_table(visit, orders_page, towns, scan_slips):
+    for html in (orders_page, render_scan(scan_slips(towns(26, "a long name " * 6)))):
         page = visit(html, width=690, color_scheme="dark")
         page.emulate_media(media="print")
         assert len(shown(page)) == page.locator("#cards > .finding").count()

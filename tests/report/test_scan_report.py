@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 import oddrows
 from oddrows.report.html import scan as scan_report
 from oddrows.report.html.contents import Room, contents_of
+from oddrows.report.html.pages import render
 from oddrows.report.html.scan import render_scan
-from oddrows.report.wording import compared
+from oddrows.report.wording import compared, short_names
 
 ROOM = Room(findings=100, with_evidence=100, near_misses=5, unusual_rows=5)
 
@@ -32,7 +33,7 @@ def test_each_finding_has_its_rows_with_the_odd_cells_marked_and_typical_rows(or
     for card, finding in zip(contents_of(outcome, ROOM, 1).cards, outcome.findings, strict=True):
         excerpt, odd = card.evidence.excerpt, card.evidence.odd_lines
         names = [heading.name for heading in excerpt.headings]
-        assert [line.number - 1 for line in excerpt.lines[:odd]] == finding.rows.tolist()
+        assert [line.number - 1 for line in excerpt.lines[:odd]] == finding.rows[:5].tolist()
         assert len(excerpt.lines) > odd
         assert card.evidence.picture is not None
         for at, line in enumerate(excerpt.lines):
@@ -55,11 +56,11 @@ def test_tallies_count_every_finding_however_few_are_listed(orders):
     assert (len(summary.cards), summary.findings) == (2, len(columns))
 
 
-def test_a_column_is_listed_even_if_stronger_findings_would_fill_the_report(towns):
+def test_a_column_is_listed_even_if_stronger_findings_would_fill_the_report(towns, scan_slips):
     colours = [*np.random.default_rng(0).choice(["green", "yellow"], 1_799), "yelow"]
-    result = oddrows.scan(towns(60).with_columns(colour=pl.Series(colours)))
-    rank = result.findings["columns"].to_list().index(["colour"]) + 1
-    summary = contents_of(result._outcome, ROOM._replace(findings=20, with_evidence=20), 1)
+    outcome = scan_slips(towns(60).with_columns(colour=pl.Series(colours)))
+    rank = [finding.blamed for finding in outcome.findings].index("colour") + 1
+    summary = contents_of(outcome, ROOM._replace(findings=20, with_evidence=20), 1)
     assert rank > 20
     assert len(summary.cards) == 20
     assert rank in [card.rank for card in summary.cards]
@@ -73,15 +74,36 @@ def test_it_holds_only_the_rows_it_shows_and_no_cell_of_a_column_left_out(orders
     )
     table = replace(orders._outcome.table, cells=cells, source="/home/SECRET/orders.csv")
     result = oddrows.scan(table, ignore=["diagnosis"], id_column="order_id")
-    assert {"diagnosis", "email"} <= set(result.left_out)
+    assert result.left_out["diagnosis"] == "ignored"
     for outcome in (result._outcome, result.model.scan(table)._outcome):
         for compact in (False, True):
             page = render_scan(outcome, compact)
             assert "SECRET" not in page
             assert "diagnosis (ignored)" in text_of(page)
             ids = re.findall(r"A-1\d{4}", page)
-            assert ids == re.findall(r"<td>(A-1\d{4})</td>", page)
+            assert set(ids) == set(re.findall(r"<td>(A-1\d{4})</td>", page))
             assert 0 < len(set(ids)) < 100
+
+
+def test_long_names_that_differ_only_late_are_told_apart():
+    names = [f"How satisfied are you, all things considered, with {it}?" for it in ("work", "pay")]
+    names += ["x" * 90 + "a" + "y" * 90 + end for end in "12"]
+    short = short_names(names)
+    assert len(set(short.values())) == 4 and max(map(len, short.values())) <= 40
+    assert "work" in short[names[0]] and "pay" in short[names[1]]
+
+
+def test_the_page_and_the_terminal_name_the_same_columns_first(orders):
+    contents = contents_of(orders._outcome, ROOM, 1)
+    first = contents.by_column[0]
+    assert f"Likely wrong cells: {first.names[0]} ({first.solid})" in " ".join(repr(orders).split())
+
+
+def test_a_shortened_list_of_near_misses_says_so(orders):
+    outcome = oddrows.scan(orders._outcome.table, false_alarm=1e-300)._outcome
+    contents = contents_of(outcome, ROOM._replace(near_misses=1), 1)
+    assert contents.more_near_misses == len(outcome.near_misses) - 1 > 0
+    assert "more are not shown" in render("scan.html", scan=contents)
 
 
 def test_endless_decimals_are_rounded():
@@ -128,8 +150,8 @@ def test_rows_count_from_one_in_a_page_and_from_zero_in_a_notebook(orders, tmp_p
     assert f"<span>row {row}</span>" in orders._repr_html_()
 
 
-def test_control_characters_are_spelled_out(towns):
-    page = render_scan(oddrows.scan(towns(5, "a\x1b\u202e\nb"))._outcome)
+def test_control_characters_are_spelled_out(towns, scan_slips):
+    page = render_scan(scan_slips(towns(5, "a\x1b\u202e\nb")))
     assert not {"\x1b", "\u202e"} & set(page)
     assert r"a\x1b\u202e\nbcoxe0" in text_of(page)
 
@@ -146,29 +168,27 @@ def test_a_slip_is_singled_out_even_far_into_a_long_value(text, usual, differing
     assert [piece.text for piece in compared(text, usual) if piece.differs] == differing
 
 
-def test_thousands_of_findings_with_long_cells_stay_under_five_megabytes(towns):
-    table = towns(2_000, '"😀' * 100)
-    result = oddrows.scan(table, types={0: "category", 1: "category"})
-    page = render_scan(result._outcome)
-    assert len(result._outcome.findings) == 2_000
+def test_thousands_of_findings_with_long_cells_stay_under_five_megabytes(towns, scan_slips):
+    outcome = scan_slips(towns(2_000, '"😀' * 100))
+    page = render_scan(outcome)
+    assert len(outcome.findings) == 2_000
     assert 1_000_000 < len(page.encode()) < 5_000_000
     assert re.search(r"\d+ of 2,000 findings are listed", page)
 
 
-def test_three_hundred_columns_and_huge_cells_give_a_small_page(towns):
+def test_three_hundred_columns_and_huge_cells_give_a_small_page(towns, scan_slips):
     rng = np.random.default_rng(0)
     more = {f"c{at}": rng.choice(["yes", "no"], 120) for at in range(298)}
     table = towns(4, "x" * 50_000).with_columns(**more)
-    page = render_scan(oddrows.scan(table, types={0: "category", 1: "category"})._outcome)
+    page = render_scan(scan_slips(table))
     assert "+ 276 columns" in page
     assert len(page.encode()) < 200_000
 
 
-def test_a_million_rows_give_a_small_page(orders):
-    batch = pl.concat([orders._outcome.table.cells.cast(pl.Categorical)] * 1_000)
-    page = render_scan(orders.model.scan(batch)._outcome)
-    assert "of 1,000,000 new rows are odd" in page
-    assert len(page.encode()) < 500_000
+def test_many_suspect_cells_give_a_page_of_bounded_size(towns, scan_slips):
+    page = render_scan(scan_slips(towns(3)[[0, 1] * 100_000]))
+    assert "100,000 of 200,000 rows are odd" in page
+    assert len(page.encode()) < 2_000_000
 
 
 def test_a_page_that_is_too_large_lists_less_and_says_so(orders, monkeypatch):

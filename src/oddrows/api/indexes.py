@@ -16,10 +16,6 @@ def index_of(data: Any) -> pl.DataFrame | None:
         return None
     if index.names == [None] and index.dtype.kind == "i" and (index == np.arange(len(index))).all():
         return None
-    levels = as_table(index.to_frame(index=False, allow_duplicates=True)).cells
-    names = [
-        new if old is not None else "index" if index.nlevels == 1 else f"level_{new}"
-        for old, new in zip(index.names, levels.columns, strict=True)
-    ]
-    distinct = output_names(names, [str(name) for name in data.columns])
-    return pl.DataFrame(dict(zip(distinct.values(), levels, strict=True)))
+    levels = as_table(data.iloc[:, :0].reset_index(allow_duplicates=True)).cells
+    names = output_names(levels.columns, [str(name) for name in data.columns])
+    return pl.DataFrame(dict(zip(names.values(), levels, strict=True)))

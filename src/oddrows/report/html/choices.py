@@ -9,6 +9,8 @@ from oddrows.findings.answers.decisions import REMOVE, row_marks
 from oddrows.findings.finding import Finding
 from oddrows.findings.outcome import Outcome
 
+_LONGEST_CELL = 2_000
+"""Nobody decides on a longer one in a page, which shows only its start."""
 _CHARACTERS_PER_CELL = 16
 """What a line takes beside its texts: the row's number and JSON's punctuation."""
 
@@ -25,7 +27,7 @@ def choices_of(outcome: Outcome, ranks: Iterable[int], characters: int) -> dict[
         room, kept = characters // (len(ranks) - done), []
         for line in _lines(outcome, outcome.findings[rank - 1], room // _CHARACTERS_PER_CELL):
             size = _CHARACTERS_PER_CELL + len(json.dumps(line[1:]))
-            if size > room:
+            if size > room or len(line[3]) > _LONGEST_CELL:
                 break
             room, characters = room - size, characters - size
             kept.append(line)
