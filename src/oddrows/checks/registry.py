@@ -1,5 +1,7 @@
 """The one list of checks. They run in this order, and each sees what those before it found."""
 
+from oddrows.checks.changes.check import Changes
+from oddrows.checks.changes.future import Future
 from oddrows.checks.combinations.check import Combinations
 from oddrows.checks.cut_off import CutOff
 from oddrows.checks.damage.check import Damage
@@ -43,5 +45,7 @@ CHECKS: list[type[Check]] = [
     Duplicates,
     Ids,
     Repeats,
+    Future,
+    Changes,
 ]
 """Those that see the whole batch come last, so that the others judge each row on its own."""
