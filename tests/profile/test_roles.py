@@ -58,3 +58,11 @@ def test_periods_move_on_without_a_time_and_a_birthday_does_not():
     born = [f"19{50 + n % 40}-03-14" for n in range(90)]
     frame = pl.DataFrame({"p": ["2024-01", "2024-02", "2024-03"] * 30, "y": 2024, "born": born})
     assert roles_of(frame) == Roles(moving=("p", "y"))
+
+
+def test_the_time_is_the_start_of_the_event_and_not_an_older_date():
+    rng = np.random.default_rng(0)
+    start = 19_000 + rng.integers(0, 200, 300)
+    days = {"a": start - rng.integers(100, 900, 300), "b": start + 3, "c": start}
+    frame = pl.DataFrame({name: each.astype("datetime64[D]") for name, each in days.items()})
+    assert roles_of(frame).time == "c"

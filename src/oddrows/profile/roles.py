@@ -58,23 +58,25 @@ def find_roles(
 
 
 def _likeliest_time(rows: "_Sample") -> str | None:
-    """The fullest and finest date; of a start and an end, the start."""
-
-    def merit(name: str) -> tuple[bool, bool, float, float, str]:
+    """The fullest and finest date. Of equals the latest, but of a start and its end the start."""
+    merits, quartiles = {}, {}
+    for name, (column, _) in rows.typed.items():
+        if column.kind != "date" or names.mentions(name, names.BIRTH):
+            continue
         days = rows.sampled(name)
-        days = days[~np.isnan(days)]
-        fineness = round(np.log10(len(np.unique(days)) + 1))
-        is_event = not names.mentions(name, names.NOT_AN_EVENT)
-        return len(days) >= 0.9 * rows.size, is_event, fineness, -float(np.median(days)), name
-
-    dates = [
-        name
-        for name, (column, _) in rows.typed.items()
-        if column.kind == "date"
-        and not names.mentions(name, names.BIRTH)
-        and 2 * np.isnan(rows.sampled(name)).sum() < rows.size
-    ]
-    return max(dates, key=merit, default=None)
+        if 2 * len(days := days[~np.isnan(days)]) > rows.size:
+            is_event = not names.mentions(name, names.NOT_AN_EVENT)
+            has_time = 2 * np.count_nonzero(days % 1) > len(days)
+            fineness = round(np.log10(len(np.unique(days)) + 1))
+            merits[name] = len(days) >= 0.9 * rows.size, is_event, has_time, fineness
+            quartiles[name] = np.quantile(days, [0.25, 0.5, 0.75])
+    if not merits:
+        return None
+    best = sorted(
+        (quartiles[name][1], name) for name in merits if merits[name] == max(merits.values())
+    )
+    low, latest, high = quartiles[best[-1][1]]
+    return next(name for middle, name in best if latest - middle <= (high - low) / 2)
 
 
 def _moves_by_form(name: str, labels: list[str]) -> bool:
