@@ -78,6 +78,7 @@ def test_one_slip_in_a_fitted_table_and_in_a_new_row(odd, meant, tmp_path):
         {"AA": 640, "Aa": 320, "aa": 40},
         {"y": 500, "n": 400, "?": 4, "0": 1},
         {"SF": 50_000, "REJ": 300, "S1": 17, "S3": 4},
+        {chr(65 + at % 26) + chr(65 + at // 26): 3000 // (at + 1) ** 2 + 1 for at in range(60)},
         {"Male": 900, "Female": 12},
         {f"Size {size}": 3000 // size**2 + 1 for size in range(1, 60)},
         {f"B{code:03}": 600 // code + 1 for code in range(1, 400)},

@@ -64,8 +64,8 @@ class Channel:
         )
         ratio = counts[value] / counts[original]
         start = (ratio <= 1 / _RARER) * np.minimum(context, 1)
-        # Numbered things lie a digit apart by nature, so other typos must show the way.
-        start *= ~pairs.at_places("digits") | (context > _RARER)
+        # Codes lie a character apart by nature, so other typos must show the way.
+        start *= ~pairs.at_places("digits", "code") | (context > _RARER)
         probability = np.minimum(self._per_value(start), 1) * 0.9
         share, true_share = self._shares(counts[original] * context), self._shares(ratio > 0)
         slips = probability * counts

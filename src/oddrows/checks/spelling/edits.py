@@ -10,6 +10,7 @@ from rapidfuzz.process import cdist
 
 _MOST_COMPARISONS = 4_000_000
 """Per column, which takes about 0.05 s. Beyond it only the commonest values are originals."""
+_CHARACTERS_AT_ONCE = 16
 _LEAST_ORIGINALS = 50
 _ORIGINALS_PER_TEXT = 3
 _LONGEST = 400
@@ -32,6 +33,8 @@ class Edit(NamedTuple):
     """What the edit put in."""
     positions: float
     """In how many places of the original it could have happened."""
+    crowd: float = 1.0
+    """For how many originals it stands, where a text has more neighbours than are kept."""
 
     @property
     def choices(self) -> int:
@@ -48,9 +51,10 @@ class Pairs:
     edits: list[Edit]
 
 
-def affordable_originals(values: int) -> int:
+def affordable_originals(texts: list[str]) -> int:
     """With how many of a column's commonest values the others are compared."""
-    return max(_MOST_COMPARISONS // max(values, 1), _LEAST_ORIGINALS)
+    cost = sum(1 + len(text) // _CHARACTERS_AT_ONCE for text in texts)
+    return max(_MOST_COMPARISONS // max(cost, 1), _LEAST_ORIGINALS)
 
 
 def near_pairs(texts: list[str], originals: Sequence[str], before: np.ndarray) -> Pairs:
@@ -69,34 +73,34 @@ def near_pairs(texts: list[str], originals: Sequence[str], before: np.ndarray) -
         close = np.flatnonzero(distances.min(axis=1) <= reach)
         distances = distances[close]
         least = distances.min(axis=1)
+        crowds = np.maximum(np.count_nonzero(distances == 1, axis=1) / _ORIGINALS_PER_TEXT, 1)
         for _ in range(_ORIGINALS_PER_TEXT):
             nearest = distances.argmin(axis=1)
             every = np.arange(len(close))
             distance = distances[every, nearest]
             distances[every, nearest] = 255
             kept = distance <= np.minimum(reach[close], least + 2)
-            for at, original, apart in zip(
-                close[kept].tolist(), nearest[kept].tolist(), distance[kept].tolist(), strict=True
-            ):
+            fields = (each[kept].tolist() for each in (close, nearest, distance, crowds))
+            for at, original, apart, crowd in zip(*fields, strict=True):
                 if edit := edit_between(originals[original], chunk[at], apart):
-                    found.append((start + at, original, edit))
+                    is_dense = crowd > 1 and edit.place in ("digits", "code")
+                    found.append(
+                        (start + at, original, edit._replace(crowd=crowd) if is_dense else edit)
+                    )
     text, original = (np.array([pair[at] for pair in found], np.int64) for at in (0, 1))
     return Pairs(text, original, [pair[2] for pair in found])
 
 
 def edit_between(original: str, text: str, distance: int) -> Edit | None:
     """None unless one slip, the same slip repeated, or two slips in a long text lead there."""
-    if not text or not distance or len(text) == len(original) == 1:
+    if not text or not distance or distance == len(text) == len(original):
         return None
     start = Prefix.similarity(original, text)
     end = Postfix.similarity(original[start:], text[start:])
     old, new = original[start : len(original) - end], text[start : len(text) - end]
     size = len(original)
-    if (
-        not old
-        and len(set(new.strip())) <= 1
-        and (len(new.strip()) < 2 or not new.strip().isalnum())
-    ):
+    mark = new.strip()
+    if not old and (len(mark) < 2 or (len(set(mark)) == 1 and not mark.isalnum())):
         operation, positions = ("insert", size) if end else ("append", 1.0)
     elif not new and len(old) == 1:
         operation, positions = "delete", size / (1 + original[:start].endswith(old))
@@ -140,7 +144,8 @@ def _place(before: str, old: str, new: str, after: str) -> str:
         return "foreign"
     if not old and token and right and not kinds & {_kind(c) for c in left[:1] + right[:1]}:
         return "foreign"
-    if len(token) <= _SHORT_WORD or not token.isalpha():
+    # Many words of four letters, such as Iran and Iraq, differ in one.
+    if len(token) <= _SHORT_WORD + (len(old) == len(new) == 1) or not token.isalpha():
         return "code"
     return "word" if right else "ending"
 

@@ -45,7 +45,7 @@ class Candidates:
     """That a random slip of this operation writes just that."""
     positions: np.ndarray
     alternatives: np.ndarray
-    """How many texts an edit of this kind could make of the original."""
+    """How many texts an edit of this kind could make of the original, per neighbour."""
 
     @classmethod
     def of(cls, value: np.ndarray, original: np.ndarray, edits: list[Edit]) -> "Candidates":
@@ -72,7 +72,7 @@ class Candidates:
             list(slips),
             chance,
             positions,
-            positions * choices**written,
+            positions * choices**written / np.array([edit.crowd for edit in edits]),
         )
 
     def at_places(self, *places: str) -> np.ndarray:

@@ -96,7 +96,7 @@ class Typos(Check):
             words.items(), typos, evidence.tolist(), strict=True
         ):
             likely = {text for text, entry in found.items() if entry.probability >= LIKELY}
-            searched = each.texts[: affordable_originals(len(each))]
+            searched = each.texts[: affordable_originals(each.texts)]
             kept = [at for at, text in enumerate(searched) if text not in likely]
             originals = tuple(each.texts[at] for at in kept)
             columns[name] = Spellings(originals, each.counts[kept], found, weight)
@@ -189,7 +189,7 @@ def _doubtable(rows: Profiled, name: str, words: Vocabulary) -> np.ndarray:
 
 def _pairs(words: Vocabulary, doubtable: np.ndarray) -> Pairs:
     doubtable = doubtable & [text not in MISSING_MARKERS for text in words.texts]
-    originals = words.texts[: affordable_originals(len(words))]
+    originals = words.texts[: affordable_originals(words.texts)]
     return near_pairs(words.texts, originals, np.arange(len(words)) * doubtable)
 
 
@@ -204,6 +204,6 @@ def _channel(words: list[Vocabulary], pairs: list[Pairs]) -> Channel:
         joined(own.original + start for own, start in placed),
         [edit for own in pairs for edit in own.edits],
     )
-    searched = joined(np.arange(size) < affordable_originals(size) for size in sizes)
+    searched = joined(np.arange(len(own)) < affordable_originals(own.texts) for own in words)
     column = np.repeat(np.arange(len(words)), sizes)
     return Channel(len(words), column, joined(own.counts for own in words), searched, candidates)
