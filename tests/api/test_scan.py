@@ -89,7 +89,7 @@ def test_new_rows_are_judged_each_on_its_own(monkeypatch):
 
 def test_an_unseen_category_is_odd_only_where_the_column_is_closed(result):
     new = FRAME[[20, 21, 22]]
-    new[0, "customer"], new[1, "gift"], new[2, "currency"] = "someone new", "maybe", "JPY"
+    new[0, "customer"], new[1, "gift"], new[2, "currency"] = "c300", "maybe", "JPY"
     judged = result.model.scan(new)
     assert judged.flagged.tolist() == [False, True, True]
     assert {"maybe", "JPY"} <= set(judged.findings["values"].explode())
