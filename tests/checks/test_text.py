@@ -1,5 +1,6 @@
 import uuid
 import zipfile
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,11 @@ def table(name, changes):
     cells = pl.Series(name, COLUMNS[name])
     cells = cells.scatter(list(changes), list(changes.values())) if changes else cells
     return pl.DataFrame([cells, pl.Series("size", ["S", "M"] * (ROWS // 2))])
+
+
+@cache
+def clean_model(name):
+    return oddrows.scan(table(name, {})).model
 
 
 def likely(result):
@@ -75,7 +81,7 @@ def test_a_wrong_cell_is_found_in_fitted_and_in_new_rows(name, written, suggesti
     dirty = table(name, {99: written})
     result = oddrows.scan(dirty)
     assert likely(result) == {99: suggestion}
-    assert likely(oddrows.scan(table(name, {})).model.scan(dirty[99])) == {0: suggestion}
+    assert likely(clean_model(name).scan(dirty[99])) == {0: suggestion}
 
 
 def test_long_ids_that_a_spreadsheet_rounded():

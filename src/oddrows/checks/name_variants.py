@@ -25,6 +25,7 @@ from oddrows.checks.protocol import LIKELY, Check, Profiled, Reason, Suspects
 _LEGAL_FORM = r"[ ,]+(?:inc|incorporated|llc|l\.l\.c|ltd|corp|corporation|co|plc|gmbh)\.?$"
 _LEAST_VALUES = 5
 _MOST_VALUES = 500_000
+_LONGEST = 60
 _SHORTEST = 6
 """Letters of a name. In shorter values, such as A-1 and A1, a mark may be the whole difference."""
 
@@ -32,7 +33,6 @@ _IF_MARKS = 0.8
 _IF_WORDS = 0.6
 """Two firms may differ only in their legal form."""
 _IF_OPEN = 0.4
-_OUTNUMBERED = 20
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,10 @@ class NameVariants(Check):
         known, cell = self._known(rows, suspects.columns[0]), cell_of(rows, suspects).strip()
         usual, count = known.usual.get(_folded(pl.Series([cell]))[0], (cell, 0))
         seen = known.rarer.get(cell, 0)
-        sentence = f"{shown(usual)} is in {rows.counted(count)}, and {shown(cell)} in {seen:,}."
+        start = "The" if len(suspects.rows) <= seen else "For one, the"
+        sentence = f"{start} spelling {shown(usual)} is in {rows.counted(count)}"
         return Reason(
-            (sentence if len(suspects.rows) <= seen else f"For one, {sentence}",),
+            (f"{sentence}, and {shown(cell)} in {seen:,}.",),
             seen,
             title=f"{known.column} spells a name in a second way",
             picture=lambda: Counts(f"Rows by {known.column}", (usual, cell), (count, seen), (1,)),
@@ -88,7 +89,7 @@ def _has_names(rows: Profiled, name: str) -> bool:
     if not _LEAST_VALUES <= value_count(rows, name) <= _MOST_VALUES:
         return False
     texts = different_values(rows, name, 2_000)
-    is_name = texts.str.contains(r"\pL{3}") & (texts.str.len_bytes() <= 120)
+    is_name = texts.str.contains(r"\pL{3}") & (texts.str.len_bytes() <= _LONGEST)
     return 2 * is_name.sum() > len(texts) and 10 * texts.str.contains(" ").sum() > len(texts)
 
 
@@ -141,10 +142,9 @@ def _variants(rows: Profiled, known: Spellings) -> Suspects | None:
     is_marks = (_bare(texts) == _bare(pl.Series(usual))).to_numpy()
     # West Point and Westpoint are different towns.
     words = [each.str.count_matches(r"\pL+").to_numpy() for each in (texts, pl.Series(usual))]
-    is_compound = (words[0] != words[1]) & ~(texts + pl.Series(usual)).str.contains(
-        r"[.,'&]"
-    ).to_numpy()
-    is_open = ~is_rarer | (is_compound & is_marks & (np.array(counts) < _OUTNUMBERED * seen))
+    has_marks = (texts + pl.Series(usual)).str.contains(r"[.,'&]").to_numpy()
+    is_compound = (words[0] != words[1]) & ~has_marks
+    is_open = ~is_rarer | (is_compound & is_marks)
     wrong = np.select([is_open, is_marks], [_IF_OPEN, _IF_MARKS], _IF_WORDS)
     found, which = rows_with(rows, name, chosen)
     wrong, suggestions = wrong[which], np.array(usual, object)[which]

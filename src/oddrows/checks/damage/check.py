@@ -16,6 +16,7 @@ from oddrows.checks.common.text_columns import (
     value_count,
     values_to_judge,
 )
+from oddrows.checks.common.wording import quoted
 from oddrows.checks.damage.faults import FAULTS, Fault
 from oddrows.checks.pictures import Counts
 from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
@@ -86,7 +87,7 @@ class Damage(Check):
         column = next(each for each in self.columns if each.name == suspects.blamed)
         fault, seen = FAULTS[suspects.detail], column.counts.get(suspects.detail, 0)
         sentences = [
-            f"{column.name} has {fault.description} in {seen:,} of {rows.counted(column.filled)}.",
+            f"The column has {fault.description} in {seen:,} of {rows.counted(column.filled)}.",
             fault.cause,
         ]
         if fault.kind == "invisible character":
@@ -95,7 +96,7 @@ class Damage(Check):
         return Reason(
             tuple(sentences),
             seen,
-            title=f"{column.name} has {fault.description}",
+            title=f"{quoted(column.name)}: {fault.kind}",
             picture=lambda: Counts(f"Rows by {column.name}", ("other", fault.kind), counts, (1,)),
         )
 

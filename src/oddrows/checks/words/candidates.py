@@ -32,7 +32,7 @@ class Candidates:
         sources = _with_mended(known, words)
         edits = one_edit_apart(words.spelled, sources.spelled)
         is_commoner = sources.counts[edits.source] > words.counts[edits.word]
-        is_odd = words.cases[edits.word] == ODD_CASE
+        is_odd = ((words.cases == ODD_CASE) & ~words.is_accented)[edits.word]
         # An accent or another script makes a word foreign, not wrong.
         is_foreign = words.is_accented[edits.word] & ~sources.is_accented[edits.source]
         is_sound = sources.cases[edits.source] != ODD_CASE
@@ -73,7 +73,7 @@ class Candidates:
             )
             for step in (1, -1)
         )
-        given = rows / (rows.sum().over("word") / 2 + 1)
+        given = (rows - 0.5) / (rows.sum().over("word") / 2 + 1)
         overall = rows.sum().over("beside") / written["rows"].sum()
         pairs = sides.group_by("word", "beside").agg(rows.sum())
         pairs = pairs.select("word", "beside", lift=given / overall)
