@@ -1,0 +1,149 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import oddrows
+from oddrows.checks.changes.variation import Range
+
+START = 1_704_067_200
+
+
+def orders(first_month, last_month, rows):
+    rng = np.random.default_rng(first_month)
+    edges = np.array([f"2024-{first_month:02}", f"2024-{last_month:02}"], "datetime64[M]")
+    edges[1] += 1
+    seconds = np.sort(rng.integers(*edges.astype("datetime64[s]").astype(int), rows))
+    weeks = (seconds - START) // (7 * 86_400)
+    return pl.DataFrame(
+        {
+            "order": [f"A-{first_month:02}{n:06}" for n in range(rows)],
+            "at": seconds,
+            "delivered": seconds + rng.integers(3_600, 90_000, rows),
+            "month": seconds.astype("datetime64[s]").astype("datetime64[M]").astype(int) % 12 + 1,
+            "year": 2024,
+            "load": [f"B{week:03}" for week in weeks],
+            "customer": [f"C{n}" for n in rng.integers(0, 300 + 20 * weeks)],
+            "channel": rng.choice(["web", "shop", "phone"], rows, p=[0.5, 0.35, 0.15]),
+            "amount": rng.lognormal(3, 1, rows).round(2),
+            "kg": rng.normal(20, 3, rows).round(1),
+            "currency": "EUR",
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("gate") / "model.oddrows"
+    oddrows.save(oddrows.scan(orders(1, 3, 3_000)).model, path)
+    return oddrows.load(path)
+
+
+def about_the_file(result):
+    found = result.findings.filter(pl.col("rows").list.len() == 0)
+    return [(kind, *sorted(columns)) for kind, columns in found.select("kind", "columns").rows()]
+
+
+@pytest.mark.parametrize("month", [4, 7, 12])
+def test_a_healthy_month_has_no_finding(model, month):
+    assert model.scan(orders(month, month, 800)).findings.is_empty()
+
+
+def swapped(first, second):
+    return lambda batch: batch.rename({first: second, second: first})
+
+
+def changed(**columns):
+    return lambda batch: batch.with_columns(**columns)
+
+
+FIFTH = pl.int_range(pl.len()) % 5 == 0
+FAULTS = [
+    (lambda batch: batch.drop("kg"), ("missing column", "kg")),
+    (lambda batch: batch.drop("order"), ("missing column", "order")),
+    (changed(note=pl.lit("x")), ("new column", "note")),
+    (swapped("amount", "kg"), ("swapped", "amount", "kg")),
+    (swapped("channel", "amount"), ("swapped", "amount", "channel")),
+    (swapped("at", "delivered"), ("swapped", "at", "delivered")),
+    (changed(kg=pl.format("about {} or so", "kg")), ("another type", "kg")),
+    (changed(order=pl.int_range(pl.len())), ("another type", "order")),
+    (changed(kg=None), ("emptied", "kg")),
+    (changed(kg=pl.when(~FIFTH).then("kg")), ("emptied", "kg")),
+    (
+        changed(channel=pl.when(FIFTH).then(pl.lit("NULL")).otherwise("channel")),
+        ("emptied", "channel"),
+    ),
+    (changed(customer=pl.when(~FIFTH).then("customer")), ("emptied", "customer")),
+    (changed(amount=pl.lit(9.99)), ("stuck", "amount")),
+    (changed(at=pl.col("at").min()), ("stuck", "at")),
+    (changed(amount=pl.col("amount") * 2.2), ("rescaled", "amount")),
+    (changed(amount=pl.col("amount") / 100), ("rescaled", "amount")),
+    (lambda batch: batch.filter(pl.col("channel") != "phone"), ("vanished", "channel")),
+    (changed(currency=pl.lit("USD")), ("changed constant", "currency")),
+    (lambda batch: pl.concat([batch, batch]), ("doubled",)),
+    (changed(kg=pl.col("kg") + 4), ("moved", "kg")),
+]
+
+
+@pytest.mark.parametrize(
+    ("damage", "finding"), FAULTS, ids=lambda each: str(each)[:30] * isinstance(each, tuple)
+)
+def test_a_broken_batch_is_one_finding(model, damage, finding, tmp_path):
+    result = model.scan(damage(orders(4, 4, 600)))
+    assert about_the_file(result) == [finding]
+    assert len(result.findings) == 1 or finding[0] == "stuck"
+
+
+def test_times_in_another_unit_are_far_in_the_future(model):
+    batch = orders(4, 4, 600).with_columns(pl.col("at", "delivered") * 1000)
+    assert about_the_file(model.scan(batch)) == [("far future", "at"), ("far future", "delivered")]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("delivered", START * 3), ("load", "B999"), ("year", 2204)]
+)
+def test_one_value_far_in_the_future_is_flagged(model, name, value):
+    batch = orders(4, 4, 600)
+    batch[7, name] = value
+    found = model.scan(batch).findings
+    assert found.select("kind", "column", "rows").rows() == [("far future", name, [7])]
+
+
+def test_many_rows_do_not_make_a_wobble_a_finding():
+    rng = np.random.default_rng(0)
+    fitted, batch = ({"x": rng.normal(mean, 1, 50_000)} for mean in (10, 10.3))
+    assert about_the_file(oddrows.scan(pl.DataFrame(fitted)).model.scan(pl.DataFrame(batch))) == []
+
+
+def test_a_column_may_move_as_far_as_it_moved_before():
+    rng = np.random.default_rng(0)
+    days = np.arange(2_000) // 5
+
+    def table(level):
+        dates = (19_000 + days[: len(level)]).astype("datetime64[D]")
+        return pl.DataFrame({"day": dates, "x": 100 + level + rng.normal(size=len(level))})
+
+    seasons, batch = 3 * np.sin(days / 30), table(np.full(200, 3.0))
+    assert about_the_file(oddrows.scan(table(seasons)).model.scan(batch)) == []
+    assert about_the_file(oddrows.scan(table(0 * seasons)).model.scan(batch)) == [("moved", "x")]
+
+
+def test_the_range_is_that_of_stretches_as_long_as_the_batch():
+    rng = np.random.default_rng(0)
+    rows = rng.integers(10**8, 10**9, 16)
+    sums = rows * rng.uniform(size=16)
+    usual = Range.of(sums, rows, 3 / 16)
+    shares = [sums[at : at + 3].sum() / rows[at : at + 3].sum() for at in range(14)]
+    assert [usual.low[0], usual.high[0]] == pytest.approx([min(shares), max(shares)])
+
+
+def test_the_report_shows_before_and_after(model, tmp_path):
+    batch = orders(4, 4, 600).with_columns(pl.col("amount") * 100).drop("kg")
+    model.scan(batch).to_html(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert "kg is missing" in page
+    assert "amount, in the fitted rows and in these" in page
+
+
+def test_another_table_is_still_an_error(model):
+    with pytest.raises(oddrows.InputError, match="lacks"):
+        model.scan(orders(4, 4, 50).select("kg", "amount"))
