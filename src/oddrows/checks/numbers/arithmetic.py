@@ -11,7 +11,7 @@ from oddrows.checks.common.wording import quoted
 from oddrows.checks.numbers.doubts import Doubts, example, logistic
 from oddrows.checks.numbers.excuses import Excuse, by_category, excused
 from oddrows.checks.numbers.formulas import MOST_NUMBERS, Formula, find_formulas
-from oddrows.checks.numbers.marginals import Marginal, blame_shares
+from oddrows.checks.numbers.marginals import Marginal, blame_merits, blame_rates
 from oddrows.checks.numbers.ranges import LEAST_ROWS, Range
 from oddrows.checks.numbers.tally import Tally, column_of, measures, tally_of, trusted, values_of
 from oddrows.checks.numbers.wording import span, within
@@ -24,6 +24,7 @@ _MODEST = 0.35
 """Of a total: what a discount, a fee or a tax may come to."""
 _MANY_SHARE = 0.03
 _SURE = 0.99
+_KEYED = 0.02
 _CLEAR_BLAME = 0.6
 _ROWS_AT_ONCE = 1 << 16
 
@@ -40,9 +41,11 @@ class Equation:
     marginals: tuple[Marginal, ...] = ()
     """Per column. Without them the first is blamed."""
     excuses: tuple[Excuse, ...] = ()
+    rates: tuple[float, ...] = ()
+    """Per column, its share of the wrong cells."""
 
     def __post_init__(self) -> None:
-        if len(self.marginals) not in (0, len(self.formula.names)):
+        if {len(self.marginals), len(self.rates)} - {0, len(self.formula.names)}:
             raise ValueError("a formula needs a distribution for each column")
 
     @classmethod
@@ -62,7 +65,30 @@ class Equation:
         keeping = leftovers.inside if leftovers else count - len(broken)
         marginals = tuple(Marginal.fit(tally_of(rows, name)) for name in formula.names)
         equation = cls(formula, count, keeping, leftovers, marginals)
-        return replace(equation, excuses=by_category(rows, equation._broken(rows, tests)[0]))
+        odd = equation._broken(rows, tests)[0]
+        # A wrong cell that a key decides has been found by now, so those that are left are right.
+        prior = np.array([_KEYED if _is_decided(rows, name) else 1 for name in formula.names])
+        rates = blame_rates(equation._blame(rows, odd)[0], prior)
+        return replace(equation, excuses=by_category(rows, odd), rates=rates)
+
+    def _blame(self, rows: Profiled, odd: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Per column and row: the share of the blame, the right value, and whether it is exact."""
+        formula = self.formula
+        values = np.array([values_of(rows, name)[odd] for name in formula.names])
+        residuals, tolerances = formula.residuals(values)
+        if usual := self.leftovers:
+            residuals = residuals - usual.median
+            tolerances = tolerances + max(usual.high - usual.median, usual.median - usual.low)
+        solved = formula.solved(values, residuals)
+        if not self.marginals:
+            is_first = np.broadcast_to(np.arange(len(values))[:, None] == 0, values.shape)
+            return 1.0 * is_first, solved, np.zeros(values.shape, dtype=bool)
+        ends = np.sort(
+            [formula.solved(values, residuals + s * tolerances) for s in (-1, 1)], axis=0
+        )
+        merits, right, is_exact = blame_merits(self.marginals, values, solved, *ends)
+        merits *= np.reshape(self.rates or 1, (-1, 1))
+        return merits / merits.sum(axis=0), right, is_exact
 
     def _broken(self, rows: Profiled, tests: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows, their evidence, and the chance that each has a wrong cell."""
@@ -77,7 +103,11 @@ class Equation:
         evidence = min(
             self.keeping * math.log(2) - math.log(self.rows), rows.cut + math.log(self.rows)
         )
-        return odd, np.full(len(odd), evidence), np.full(len(odd), _SURE)
+        values = np.array([values_of(rows, name)[odd] for name in self.formula.names])
+        # Just past what one rounding explains lies what two do.
+        sizes = (residuals[odd] / (self.formula.residuals(values)[1] + 1e-100)).clip(-1e3, 1e3) ** 2
+        evidences = np.where(sizes > 4, evidence, min(evidence, rows.near_miss))
+        return odd, evidences, _SURE * sizes / (sizes + 9)
 
     def suspects(self, rows: Profiled, tests: int) -> list[Suspects]:
         odd, evidence, wrong = self._broken(rows, tests)
@@ -85,20 +115,7 @@ class Equation:
         odd, evidence, wrong = odd[remains], evidence[remains], np.minimum(wrong, ceiling)[remains]
         if not len(odd):
             return []
-        formula, names = self.formula, self.formula.names
-        values = np.array([values_of(rows, name)[odd] for name in names])
-        residuals, tolerances = formula.residuals(values)
-        if usual := self.leftovers:
-            residuals = residuals - usual.median
-            tolerances = tolerances + max(usual.high - usual.median, usual.median - usual.low)
-        ends = [formula.solved(values, residuals + side * tolerances) for side in (-1, 1)]
-        solved = formula.solved(values, residuals)
-        shares, right, is_exact = np.zeros(values.shape), solved, np.zeros(values.shape, bool)
-        shares[0] = 1
-        if self.marginals:
-            shares, right, is_exact = blame_shares(
-                self.marginals, values, solved, *np.sort(ends, axis=0)
-            )
+        names, (shares, right, is_exact) = self.formula.names, self._blame(rows, odd)
         culprits = np.where(shares.max(axis=0) >= _CLEAR_BLAME, shares.argmax(axis=0), -1)
         found, causes = [], np.zeros(len(odd), np.int64)
         for at in np.unique(culprits).tolist():
@@ -136,6 +153,7 @@ class Arithmetic(Check):
 
     def detect(self, rows: Profiled) -> list[Suspects]:
         tests = len(self.equations)
+        rows.once("formulas", list).extend(each.formula for each in self.equations)
         return [each for equation in self.equations for each in equation.suspects(rows, tests)]
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
@@ -172,7 +190,33 @@ class Arithmetic(Check):
         return tuple(sorted({name for each in self.equations for name in each.formula.names}))
 
     def remarks(self) -> tuple[str, ...]:
-        return ()
+        skipped = f"Sums and products are not looked for among more than {MOST_NUMBERS} numbers."
+        return (skipped,) * self.is_skipped
+
+
+def are_confirmed(rows: Profiled, name: str, positions: np.ndarray) -> np.ndarray:
+    """Whether each of these cells keeps an exact formula, which a slip in it would have broken."""
+    confirmed = np.zeros(len(positions), dtype=bool)
+    formulas: list[Formula] = rows.once("formulas", list)
+    for formula in formulas:
+        # A copy of a wrong number confirms nothing.
+        if name in formula.names and len(formula.names) > 2:
+            confirmed |= _leftovers(rows, formula)[positions] == 0
+    return confirmed
+
+
+def _is_decided(rows: Profiled, name: str) -> bool:
+    """Whether a category nearly always decides a number, as a product does its price."""
+    sample = rows.encoded.sample(_SAMPLE_ROWS)
+    values = values_of(rows, name)[sample]
+    if (values[1:] == values[:-1]).mean() > 0.5:
+        return False
+    for category in measures(rows, "category"):
+        order = np.argsort(codes := values_of(rows, category)[sample], stable=True)
+        same = np.diff(codes[order]) == 0
+        if 2 * same.sum() > len(same) and (np.diff(values[order])[same] == 0).mean() > 0.75:
+            return True
+    return False
 
 
 def _most_broken(formula: Formula) -> float:

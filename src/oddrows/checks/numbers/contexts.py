@@ -84,11 +84,11 @@ def _best(found: list[tuple[float, Context]]) -> list[Context]:
 
 
 def _merits(counts: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Per number, the evidence that its levels are narrow, by Chernoff's bound on a variance."""
+    """Per number, the evidence that its levels are narrow, by a ratio of normal likelihoods."""
     variances = (squares - sums**2 / np.maximum(counts, 1)) / np.maximum(counts - 1, 1)
     ratios = np.maximum(variances, 1e-4)
     narrow = (counts >= LEAST_GROUP) & (ratios < _NARROW**2)
-    evidence = (counts - 1) * (ratios - 1 - np.log(ratios)) / 2
+    evidence = ((counts - 1) * (ratios - 1 - np.log(ratios)) + sums**2 / np.maximum(counts, 1)) / 2
     tested = (counts >= LEAST_GROUP).sum(axis=1)
     best = (evidence * narrow).max(axis=1) - np.log(tested + 1)
     merits = np.maximum((evidence * narrow).sum(axis=1) - tested, best)

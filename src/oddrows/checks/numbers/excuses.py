@@ -12,7 +12,7 @@ _EVIDENCE = math.log(100)
 _ENRICHMENT = 5
 _TYPICAL_SHARE = 0.25
 """What this share of a kind of row has is usual for that kind."""
-_LEAST_KIND = 5
+_LEAST_KIND, _RARE_KINDS = 5, 0.011
 UNUSUAL = 0.3
 """The highest probability of a suspect that may well be true."""
 
@@ -52,11 +52,16 @@ def by_category(
 
     ``among`` are the rows that could have been suspects, by default all.
     """
-    names = measures(rows, "category") if len(suspects) > 1 else []
+    names = measures(rows, "category") if len(suspects) else []
     overall, best, found = len(suspects) / len(rows if among is None else among), 0.0, ()
+    unique: tuple[Excuse, ...] = ()
     for name in names:
         codes, seen = np.unique(values_of(rows, name)[suspects], return_counts=True)
         sizes = _sizes(rows, name) if among is None else np.bincount(values_of(rows, name)[among])
+        # One far row of a kind of its own shows nothing either way.
+        is_unique = np.isin(codes, np.flatnonzero(sizes == 1))
+        if is_unique.any() and (sizes == 1).sum() <= _RARE_KINDS * sizes.sum():
+            unique += (Excuse(name, codes[is_unique], 1.0, 0.0, False),)
         tests, sizes = math.log(np.count_nonzero(sizes) * len(names)), sizes[codes]
         share = seen / sizes
         evidence = sizes * _divergence(share, overall) - tests
@@ -69,7 +74,7 @@ def by_category(
             parts = ((held & (share >= _TYPICAL_SHARE), True), (held, False))
             best = merit
             found = tuple(Excuse(name, codes[part], 1.0, 0.0, full) for part, full in parts)
-    return found
+    return found + unique
 
 
 def by_number(rows: Profiled, suspects: np.ndarray, own: str) -> tuple[Excuse, ...]:

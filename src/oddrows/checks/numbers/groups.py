@@ -22,7 +22,7 @@ from oddrows.checks.numbers.wording import (
     usual_sentences,
     within,
 )
-from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
+from oddrows.checks.protocol import LIKELY, Check, Profiled, Reason, Suspects
 from oddrows.compute.records import Records, check_range, run_starts
 from oddrows.compute.threads import map_columns
 
@@ -32,6 +32,10 @@ _QUARTILE_RANGES = 3
 """Tukey's outer fence, inside which no member of a small group is doubted."""
 _MOST = 0.8
 """The category may be the wrong cell, unless undoing a slip settles it."""
+_LOG_PRIOR = -3.0
+"""Groups of public tables have true far values about twenty times as often as columns do."""
+_MANY = 0.03
+"""From this share of a group, unusual values are part of it."""
 _POOLED = 0
 
 
@@ -143,13 +147,28 @@ class Grouped:
             )
             if limits:
                 parts.append(
-                    limits.doubts(rows, self.target, tests, members, judged, self.step, medians)
+                    limits.doubts(
+                        rows, self.target, tests, members, judged, self.step, medians, _LOG_PRIOR
+                    )
                 )
         doubts = Doubts.joined(parts)
         # Of two numbers that disagree, a band cannot tell which is wrong.
-        most = np.where(doubts.chances >= SURE, 1, UNUSUAL if len(self.edges) else _MOST)
+        # A customer's odd amount is no error either.
+        is_open = len(self.edges) or self.given in rows.encoded.schema.roles.entities
+        most = np.where(doubts.chances >= SURE, 1, UNUSUAL if is_open else _MOST)
         causes = 2 * level_of[doubts.rows].astype(np.int64) + doubts.causes
-        return replace(doubts, probability=np.minimum(doubts.probability, most), causes=causes)
+        sizes = levels.rows[level_of[doubts.rows]]
+        is_part = sizes - levels.inside[level_of[doubts.rows]] > np.maximum(_MANY * sizes, 1)
+        probability = np.minimum(doubts.probability, most)
+        evidence = np.where(
+            is_part & (doubts.probability < LIKELY), rows.near_miss, doubts.evidence
+        )
+        return replace(
+            doubts,
+            evidence=np.minimum(evidence, doubts.evidence),
+            probability=probability,
+            causes=causes,
+        )
 
     def vouches(self, rows: Profiled, odd: np.ndarray, accuser: "Grouped") -> np.ndarray:
         """Whether each row's number fits its group here, and the accuser's usual one does not.
@@ -195,7 +214,9 @@ class Groups(Check):
             for other in self.grouped if len(doubts) else ():
                 if other.target == each.target and other is not each:
                     doubts = doubts.take(~other.vouches(rows, doubts.rows, each))
-            found += doubts.as_suspects(rows, each.target, (each.target, each.given), each)
+            for some in doubts.as_suspects(rows, each.target, (each.target, each.given), each):
+                is_open = some.estimated and len(each.edges)
+                found.append(replace(some, blamed=None) if is_open else some)
         return found
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:

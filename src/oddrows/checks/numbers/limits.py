@@ -35,6 +35,7 @@ _DAYS_PER_EVIDENCE = 30
 """Tables often reach a little outside their period: a date is extreme from about a year out."""
 _MOST, _MOST_IF_UNDONE = 0.92, 0.99
 """However far out a value is, it may be the one true giant."""
+_MOST_IF_REFUND = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,11 +111,14 @@ class Limits:
         return replace(limits, clusters=(*self.clusters, tuple(group.values[[0, -1]].tolist())))
 
     def _is_one_slip(self, group: Tally, is_date: bool) -> bool:
-        """Whether one factor puts a group's median on the others', within three standard errors."""
+        """Whether one factor gives a group the others' spread, and their median within 3 errors."""
         usual, median = self.range, group.quantiles(0.5)
         if is_date:
             return bool(undo_centuries(median, usual.low, usual.high).is_likely[0])
         if not usual.logs or not self.shares:
+            return False
+        first, last = np.sort(np.abs(group.quantiles(0.1, 0.9)))
+        if not first or not 0.4 <= math.log(last / first) / (2.563 * usual.spread + 1e-12) <= 2.5:
             return False
         error = 1.25 * usual.spread * math.sqrt(1 / group.rows + 1 / usual.inside)
         misses = np.abs(median / FACTORS / usual.median - 1)
@@ -134,6 +138,7 @@ class Limits:
         values: np.ndarray,
         step: float,
         medians: np.ndarray | None = None,
+        log_prior: float = 0.0,
     ) -> Doubts:
         """Judge some rows by these ``values``, which may be relative to their groups' medians."""
         usual, allowance = self.range, math.log(tests)
@@ -159,7 +164,10 @@ class Limits:
         if is_date:  # That old films are the ones with a wrong century excuses nothing.
             ceiling[undone.chances >= SURE] = 1
         ceiling = np.minimum(ceiling, np.where(undone.chances >= SURE, _MOST_IF_UNDONE, _MOST))
-        probability = np.minimum(logistic(log_odds + np.maximum(undone.log_factor, 0)), ceiling)
+        if usual.floor_evidence:
+            ceiling[own < 0] = np.minimum(ceiling[own < 0], _MOST_IF_REFUND)
+        log_odds = log_odds + np.maximum(undone.log_factor, 0) + log_prior
+        probability = np.minimum(logistic(log_odds), ceiling)
         if any(tail.far_rows >= _TIER_ROWS * tail.far_values > 0 for tail in usual.tails):
             evidence[probability < UNUSUAL / 3] = rows.near_miss
         right = np.where(undone.is_likely & (probability > UNUSUAL), undone.values, np.inf)

@@ -10,6 +10,7 @@ from oddrows.checks.numbers.tally import Tally
 from oddrows.compute.records import check_array
 
 _MOST_COMMON, _LEAST_REPEATS = 256, 3
+_ROUNDS = 10
 _SWAPS, _SLIP = 0.5, 0.05
 """Of wrong values: those that are another row's, and those that one given factor made."""
 
@@ -59,14 +60,24 @@ class Marginal:
         return _SWAPS * self.mass(values, values) + (1 - _SWAPS) * anything
 
 
-def blame_shares(
+def blame_rates(shares: np.ndarray, prior: np.ndarray) -> tuple[float, ...]:
+    """Each column's share of the errors, by EM: faults keep to their columns."""
+    rates = prior / prior.sum()
+    for _ in range(_ROUNDS):
+        weighted = shares * rates[:, None]
+        counts = (weighted / weighted.sum(axis=0)).sum(axis=1) + prior
+        rates = counts / counts.sum()
+    return tuple(rates.round(9).tolist())
+
+
+def blame_merits(
     marginals: tuple[Marginal, ...],
     values: np.ndarray,
     solved: np.ndarray,
     lows: np.ndarray,
     highs: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Per column and row: the chance that this is the wrong cell, its right value, and whether
+    """Per column and row: the likelihood if this is the wrong cell, its right value, and whether
     that is known to the last digit. The first column follows from the others."""
     merits, right, is_exact = np.empty(values.shape), solved.copy(), np.empty(values.shape, bool)
     for at, marginal in enumerate(marginals):
@@ -83,4 +94,4 @@ def blame_shares(
     right = np.array([float(f"{each:.12g}") for each in right.ravel().tolist()]).reshape(
         right.shape
     )
-    return merits / merits.sum(axis=0), right + 0.0, is_exact
+    return merits, right + 0.0, is_exact

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from oddrows.checks.common.chance import poisson_evidence
-from oddrows.checks.numbers.tails import CLEAR, MOST_SHARE, Side, Tail
+from oddrows.checks.numbers.tails import MOST_SHARE, Side, Tail
 from oddrows.checks.numbers.tally import Tally
 
 LEAST_ROWS = 8
@@ -79,16 +79,10 @@ class Range:
         values = values[positions]
         evidence, log_odds = np.zeros(len(values)), np.full(len(values), -np.inf)
         for tail in self.tails if len(values) else ():
-            own = tail.evidence(values)
-            if tail.far_evidence >= cut:
-                # The group is beyond doubt, and each member that stands clear of the edge is too.
-                own = np.where(own >= CLEAR, np.logaddexp(own, cut), own)
-            elif tail.far_rows:
-                is_member = tail.side * values <= tail.side * tail.farthest
-                own[is_member] = np.minimum(own[is_member], tail.far_evidence)
+            own = tail.judged(values, cut)
             evidence = np.maximum(evidence, own)
             log_odds = np.where(own > 0, np.maximum(log_odds, tail.log_odds(values)), log_odds)
-        if self.floor_evidence:
+        if self.floor_evidence or self.logs:
             below = values < self.floor
             odds = 3 / (1 + (self.rows - self.inside) / self.rows / _FLIPPED_SHARE)
             evidence[below] = np.maximum(evidence[below], self.floor_evidence)

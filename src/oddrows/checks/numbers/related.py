@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
 
 from oddrows.checks.common.wording import quoted
+from oddrows.checks.numbers.arithmetic import are_confirmed
 from oddrows.checks.numbers.doubts import Doubts, example, logistic
 from oddrows.checks.numbers.excuses import Excuse, by_category, excused
 from oddrows.checks.numbers.families import Cells, Family, related_sets
+from oddrows.checks.numbers.gaussian import log_slip_density
 from oddrows.checks.numbers.limits import limits_of
 from oddrows.checks.numbers.mixture import Mixtures, bins_of
 from oddrows.checks.numbers.neighbours import alike
@@ -98,6 +99,7 @@ class Relation:
         blame = cells.blame * factor / (cells.blame * factor + 1 - cells.blame)
         remains, ceiling = excused(rows, self.excuses[at], cells.rows)
         remains &= np.abs(values - centre) > _LEAST_STEPS * scale.step
+        remains &= ~are_confirmed(rows, self.family.names[at], cells.rows)
         right = np.where(
             undone.is_likely,
             undone.values,
@@ -172,7 +174,9 @@ class Related(Check):
             tuple(sentences),
             doubted,
             typical=lambda: near.mask() & within(values, near.low, near.high),
-            picture=partial(_picture, rows, name, row, near),
+            picture=lambda: histogram(
+                rows, name, near.low, near.high, row, near.mask(), near.words
+            ),
         )
 
     @property
@@ -185,11 +189,9 @@ class Related(Check):
 
 def _expected(scale: Scale, cells: Cells) -> Expected:
     low, centre, high = (scale.back(cells.predictions + s * cells.deviations) for s in (-1, 0, 1))
-    return Expected(centre, (high - low) / 2, False, scale.step)
-
-
-def _picture(rows: Profiled, name: str, row: int, near):  # type: ignore[no-untyped-def]
-    return histogram(rows, name, near.low, near.high, row, near.mask(), near.words)
+    below, own, above = (scale.back(cells.scores + s / 100) for s in (-1, 0, 1))
+    others = np.exp(log_slip_density(cells.scores)) * np.abs(own) / (50 * (above - below) + 1e-300)
+    return Expected(centre, (high - low) / 2, False, scale.step, np.clip(others, 0.03, 1e6))
 
 
 def _close_pairs(family: Family) -> set[str]:

@@ -1,5 +1,6 @@
 """Slips that can be undone: a shifted decimal point, another unit, a sign, a century."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,8 +26,6 @@ _SHARES = np.array([*_PRIOR.values(), 1 - sum(_PRIOR.values())])
 NO_SLIPS = (0.0,) * len(FACTORS) + (1.0,)
 _PRIOR_ROWS, _LEAST_TO_LEARN = 2, 5
 _ROUNDS = 20
-_DECADES = 3
-"""Over which any other wrong value is spread."""
 _DIGITS_ODDS = 10
 """How much it tells that a value has a digit more or less than its column writes."""
 SURE = 0.95
@@ -42,6 +41,8 @@ class Expected:
     logs: bool
     step: float
     """To which the column is rounded."""
+    others: np.ndarray | float = 1 / (3 * math.log(10))
+    """The density of the log of any other wrong value; by default even over three decades."""
 
     def density(self, values: np.ndarray) -> np.ndarray:
         """Of values with a line per cell."""
@@ -137,7 +138,9 @@ def as_written(rows: Profiled, name: str, values: np.ndarray) -> np.ndarray:
 def _likelihood_ratios(values: np.ndarray, expected: Expected) -> np.ndarray:
     """Per value and factor, against any other error, which has the last column."""
     undone = values[:, None] / FACTORS
-    ratios = expected.density(undone) * np.abs(undone) * (_DECADES * np.log(10))
+    ratios = expected.density(undone) * np.abs(undone) / np.reshape(expected.others, (-1, 1))
+    # Few other errors turn the sign.
+    ratios[values * expected.centre < 0] *= _DIGITS_ODDS
     if step := expected.step:
         fits, fitted = are_multiples(undone, step), are_multiples(values, step)[:, None]
         telling = np.where(FACTORS > 1, fits, fits & ~fitted)

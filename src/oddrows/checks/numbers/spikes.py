@@ -32,7 +32,7 @@ Zero is often true, and needs more room."""
 _LEAST_STEPS = 3
 _FEW_VALUES = 20
 _SURE, _DOUBTFUL = 0.98, 0.8
-_CLEARLY_APART = 5
+_CLEARLY_APART, _ROOMY = 5, 0.3
 _ODDS_OF_ZERO, _COMMON_ZERO = 14, 0.15
 """A few zeros apart from all other values are seldom true; many are more often."""
 
@@ -96,6 +96,8 @@ def _spike(
     ways = math.lgamma(seen + near + 1) - math.lgamma(seen + 1) - math.lgamma(near + 1)
     evidence = seen * math.log(max((ends[1] - ends[0]) / step, 1)) - ways
     odds = _ODDS_OF_ZERO / (1 + seen / (seen + depths[-1]) / _COMMON_ZERO)
+    if is_number and not value and abs(others[len(others) // 200]) < _ROOMY * median:
+        return Spike(value, seen, evidence, min(float(odds / (1 + odds)), _DOUBTFUL))
     if is_number and value > median and value - median < _CLEARLY_APART * (high - median):
         # It may be a top price, or stand for "this or more".
         return Spike(value, seen, evidence, _DOUBTFUL) if seen < 0.05 * depths[-1] else None

@@ -23,13 +23,16 @@ _LOG_PRIOR = np.array([-2.0, -1, 0, 0, 0, 0])
 _LEAST_TAIL, _MOST_TAIL = 7, 250
 _TAIL_ROWS = (30, 60, 100, 1700), (_LEAST_TAIL, 12, 16, _MOST_TAIL)
 """For some numbers of rows, how many of them make up a tail."""
+_PRIOR_ROWS, _PRIOR_INDEX = 6, 0.4
+"""Rows' worth of belief that a tail is no heavier than this, without which few say nothing."""
 _SHAPE_ROWS = 70
 """Real tails change shape further out, so no more rows than this have a say in the power."""
 
 _LEAST_GAP = 1.25
-_LEAST_BEND = 0.5
-"""A gap, as a ratio of distances, and a bend, in log counts, that are worth a test."""
-_FAR = 1.5
+"""As a ratio of distances: a gap that is worth a test."""
+_LONG_TAIL, _BIN, _LEAST_DEFICIT = 12, 1.5, 0.7
+"""A tail this long is searched for a valley, in bins of this ratio, of half the usual height."""
+_FAR, _FAR_PAST_VALLEY = 1.5, 4
 """The middle of a far group lies this many times as far out as the edge, or it is a shoulder."""
 _LEAST_INDEX = 0.25
 """True values of real columns often have a tail as heavy as Student's t with 4 degrees."""
@@ -74,6 +77,19 @@ class Tail:
         chances = -self.count * np.log1p(together * gaps / self.totals)
         return -np.logaddexp.reduce(chances + np.log(np.maximum(self.weights, 1e-300)), axis=1)
 
+    def judged(self, values: np.ndarray, cut: float) -> np.ndarray:
+        """Each value's evidence, given what the far group's was."""
+        own = self.evidence(values)
+        if self.far_evidence >= cut:
+            # The group is beyond doubt, and so is each member that stands clear of the edge.
+            return np.where(own >= CLEAR, np.logaddexp(own, cut), own)
+        if not self.far_rows:
+            return own
+        # The group may be part of the tail, which then reaches as far as the group does.
+        reach = self.reach * math.exp(self.log_ratios(np.array([self.farthest]))[0])
+        past_group = replace(self, reach=reach).evidence(values)
+        return np.maximum(np.minimum(own, self.far_evidence), past_group)
+
     def log_odds(self, values: np.ndarray) -> np.ndarray:
         """Of a slip against a true value. Each far value makes the next more believable."""
         index = max(self.totals[0] / self.count, _LEAST_INDEX)
@@ -101,15 +117,20 @@ class Side:
         Each is tested without those further out, and after the first a milder bar will do.
         """
         start, evidence, found = 0, near_miss, None
-        for edge, is_gap in self._possible_edges():
+        for edge in self._gaps():
             passed = start if evidence >= cut else 0
             rest = replace(self, values=self.values[passed:], counts=self.counts[passed:])
-            tail, own = rest._inside(edge - passed, is_gap)
+            tail, own = rest._inside(edge - passed)
             if tail and own >= (2 * CLEAR if passed else evidence):
+                start, evidence, found = edge, max(evidence, own), tail
+        edge, own = self._valley()
+        if own >= cut and edge > start * (evidence >= cut) * 1.1:
+            tail = self._fit(edge)
+            if tail.log_ratios(self.values[edge // 2 :][:1])[0] >= math.log(_FAR_PAST_VALLEY):
                 start, evidence, found = edge, max(evidence, own), tail
         if not found:
             return self._fit(0)
-        # A bend lies inside the ordinary values, so those that the tail could have made go back.
+        # Values that the tail could have made go back.
         clear = int((found.evidence(self.values[:start]) >= CLEAR).sum())
         if 0 < clear < start:
             start, found = clear, self._fit(clear)
@@ -130,57 +151,74 @@ class Side:
         outside = self._depths[starts] - self.counts[starts]
         return np.searchsorted(self._depths, (outside + self._depths[-1]) // 2)
 
-    def _possible_edges(self) -> list[tuple[int, bool]]:
-        """Positions just inside a gap or at a bend, the outermost first."""
+    def _gaps(self) -> list[int]:
+        """Positions just inside a gap, the outermost first."""
         last = int(np.searchsorted(self._depths, self.most_share * self._depths[-1], "right"))
         if not last:
             return []
         marks = np.append(_MARKS[: np.searchsorted(_MARKS, last)], last)
         places = self._at(marks)
         centres = self._at(self._medians(marks[1:]))
-        edges = {}
+        edges = []
         with np.errstate(all="ignore"):
             wide = np.flatnonzero(places[:-1] - centres >= _LEAST_GAP * (places[1:] - centres))
             for at in wide.tolist():
                 between = self._at(slice(marks[at], marks[at + 1] + 1)) - centres[at]
                 ratios = between[:-1] / between[1:]
                 if ratios.max() >= _LEAST_GAP:
-                    edges[int(marks[at] + 1 + ratios.argmax())] = True
-        if bend := self._bend(marks, places):
-            edges.setdefault(bend, False)
-        return sorted(edges.items())
+                    edges.append(int(marks[at] + 1 + ratios.argmax()))
+        return edges
 
-    def _bend(self, marks: np.ndarray, places: np.ndarray) -> int:
-        """Where errors that reach into the tail come to outnumber it; 0 if nowhere.
+    def _valley(self) -> tuple[int, float]:
+        """Where errors that reach into the tail come to outnumber it, and the evidence for that.
 
-        Log count against log distance is concave for every usual distribution.
+        For every usual distribution the density of the log distance is log-concave.
         """
-        distances = places - self._at(self._medians(marks[:1]))
-        is_smooth = len(self.values) - marks >= _SHAPE_ROWS
-        usable = np.flatnonzero((marks >= _LEAST_TAIL) & (distances > 0) & is_smooth)
-        if len(usable) < 3:
-            return 0
-        across, down = np.log(distances[usable]), np.log(self._depths[marks[usable]])
-        across, down = np.maximum(across[:-1] - across[-1], 1e-9), down[-1] - down[:-1]
-        below_chord = down - np.minimum.accumulate(down / across) * across
-        return int(marks[usable[below_chord.argmax()]]) if below_chord.max() >= _LEAST_BEND else 0
+        if len(self.values) < _SHAPE_ROWS:
+            return 0, 0.0
+        inner = np.searchsorted(self._depths, np.multiply([0.5, 0.35], self._depths[-1]))
+        places = self._at(np.append(inner, _LEAST_TAIL))
+        centre, near, far = (np.exp(places - places[0]) if self.logs else places).tolist()
+        if not far - centre > _LONG_TAIL * (near - centre) > 0:
+            return 0, 0.0
+        steps = min(int(math.log((far - centre) / (near - centre)) / math.log(_BIN)), 100)
+        bounds = centre + (far - centre) / _BIN ** np.arange(steps + 1)
+        bounds = self.values[inner[0]] / bounds if self.logs else self.side * bounds
+        ascending = self.values[:: -self.side]
+        marks = np.searchsorted(ascending, bounds)
+        marks = (len(ascending) - marks if self.side > 0 else marks).clip(1, len(ascending))
+        rows, values = np.diff(self._depths[marks - 1]) + 0.5, np.diff(marks) + 0.5
+        if (peak := int(rows.argmax())) < 2:
+            return 0, 0.0
+        # Repeated values are no more evidence than one, and each count is given its error.
+        errors, across = 2 / np.sqrt(values[:peak]), peak - np.arange(peak)
+        falls = np.log(rows[peak] / rows[:peak])
+        chord = np.minimum.accumulate((falls + errors) / across) * across
+        deficits = falls - np.append(chord[0], chord[:-1] / across[:-1] * across[1:]) - errors / 2
+        is_deep = (deficits >= _LEAST_DEFICIT) & (deficits >= np.append(0, deficits[:-1]))
+        # Slips are scattered, unlike the round sums of large donors.
+        depths = self._depths[marks[:peak] - 1]
+        is_deep &= (depths <= self.most_share * self._depths[-1]) & (depths <= 2 * marks[:peak])
+        if not is_deep.any():
+            return 0, 0.0
+        at = int(np.flatnonzero(is_deep)[-1])
+        evidence = values[at] * (math.expm1(min(deficits[at], 20)) - deficits[at]) / 2
+        return int(marks[at]), float(evidence)
 
-    def _inside(self, start: int, is_gap: bool) -> tuple[Tail | None, float]:
-        """The tail inside a far group, and the evidence of order statistics that it is one."""
+    def _inside(self, start: int) -> tuple[Tail | None, float]:
+        """The tail inside a gap, and the evidence of order statistics that it is one."""
         steps = np.abs(np.diff(self.values[start - 1 : start + 2]))
         is_short = self.logs and len(self.values) - start < _LEAST_TAIL
-        if is_short or (is_gap and len(steps) == 2 and steps[0] < 1.5 * steps[1] and not self.logs):
+        if is_short or (len(steps) == 2 and steps[0] < 1.5 * steps[1] and not self.logs):
             return None, 0.0
-        repeats = self.counts[:start].mean()
         # A far value as common as the others is one more tier, whatever their counts.
+        repeats = self.counts[:start].mean()
         is_tier = repeats >= max(3, self.counts[start : start + _LEAST_TAIL].mean() / 10)
-        tail, middle = self._fit(start, is_tier), self.values[start // 2 :][:1]
-        if tail.log_ratios(middle)[0] < math.log(_FAR):
+        tail = self._fit(start, is_tier)
+        if tail.log_ratios(self.values[start // 2 :][:1])[0] < math.log(_FAR):
             return None, 0.0
-        tested = start if is_gap else (start + 1) // 2
-        ways = math.lgamma(start + 1) - math.lgamma(tested + 1) - math.lgamma(start - tested + 1)
         censored = self._fit(start, is_tier, start)
-        evidence = censored.evidence(self.values[tested - 1 :][:1], tested)[0] - ways
+        evidence = censored.evidence(self.values[start - 1 : start], start)[0]
         return tail, float(evidence) - math.log(start * (start + 1) / 2)
 
     def _fit(self, start: int, once_each: bool = False, censored: int = 0) -> Tail:
@@ -196,6 +234,9 @@ class Side:
         stop = min(max(int(np.searchsorted(np.cumsum(weights), wanted)) + 1, 4), len(values) - 1)
         inner = max(self._medians(np.array([start]))[0], start + 2 * stop)
         centre = float(self._at(np.array([min(inner, len(self.values) - 1)]))[0])
+        # Where the tail starts hard by the median, as among a few clusters, that is no scale.
+        breadth = centre - self._at(np.searchsorted(self._depths, [0.9 * self._depths[-1]]))[0]
+        centre = min(centre, float(self._at(top)[stop] - breadth / 3))
         distances, weights = self._at(top)[: stop + 1] - centre, weights[:stop]
         # The tail starts between two values, and a rounded edge stands for an interval.
         distances[-1] = (distances[-1] + distances[-2]) / 2
@@ -207,6 +248,9 @@ class Side:
         totals = np.maximum(totals, 1e-12)
         fit = POWERS * (logs[:-1] * weights).sum() - count * np.log(totals)
         posterior = np.exp((fit - fit.max()) * min(_SHAPE_ROWS / count, 1) + _LOG_PRIOR)
+        prior = min(count / 2, _PRIOR_ROWS)
+        totals *= 1 + prior * min(_PRIOR_INDEX / totals[0], 1 / count)
+        count += prior
         share = min(_MOST_TAIL / count, 1)
         shapes = (tuple(each.tolist()) for each in (posterior / posterior.sum(), totals * share))
         return Tail(self.side, self.logs, edge, centre, float(reach), count * share, *shapes)
