@@ -9,7 +9,7 @@ import numpy as np
 
 from oddrows.checks.common.wording import quoted
 from oddrows.checks.numbers.doubts import Doubts, example, logistic
-from oddrows.checks.numbers.excuses import Excuse, by_category, excused
+from oddrows.checks.numbers.excuses import UNUSUAL, Excuse, by_category, excused
 from oddrows.checks.numbers.formulas import MOST_NUMBERS, Formula, find_formulas
 from oddrows.checks.numbers.marginals import Marginal, blame_merits, blame_rates
 from oddrows.checks.numbers.ranges import LEAST_ROWS, Range
@@ -94,10 +94,10 @@ class Equation:
         """The rows, their evidence, and the chance that each has a wrong cell."""
         residuals = _leftovers(rows, self.formula)
         if self.leftovers:
-            allowance = math.log(2 * tests)
+            allowance, most = math.log(2 * tests), 0.9 if len(self.formula.names) > 2 else UNUSUAL
             odd, evidence, odds = self.leftovers.outside(residuals, rows.cut + allowance)
             kept = (evidence - allowance >= rows.near_miss) & (residuals[odd] != 0)
-            return odd[kept], evidence[kept] - allowance, np.minimum(logistic(odds[kept]), 0.9)
+            return odd[kept], evidence[kept] - allowance, np.minimum(logistic(odds[kept]), most)
         odd = np.flatnonzero(np.abs(residuals) > 0)
         # Each row that keeps it would have done so by chance at most half the time.
         evidence = min(
@@ -194,14 +194,20 @@ class Arithmetic(Check):
         return (skipped,) * self.is_skipped
 
 
-def are_confirmed(rows: Profiled, name: str, positions: np.ndarray) -> np.ndarray:
-    """Whether each of these cells keeps an exact formula, which a slip in it would have broken."""
+def are_confirmed(
+    rows: Profiled, name: str, positions: np.ndarray, *, as_result: bool = True
+) -> np.ndarray:
+    """Whether each of these cells keeps an exact formula, which a slip in it would have broken.
+
+    A total that follows from a wrong price is not to blame; that price may still be.
+    """
     confirmed = np.zeros(len(positions), dtype=bool)
     formulas: list[Formula] = rows.once("formulas", list)
     for formula in formulas:
         # A copy of a wrong number confirms nothing.
-        if name in formula.names and len(formula.names) > 2:
-            confirmed |= _leftovers(rows, formula)[positions] == 0
+        if name in formula.names[: 1 if as_result else None] and len(formula.names) > 2:
+            values = np.array([values_of(rows, each)[positions] for each in formula.names])
+            confirmed |= formula.holds(values)
     return confirmed
 
 

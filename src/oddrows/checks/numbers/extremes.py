@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from oddrows.checks.numbers.arithmetic import are_confirmed
 from oddrows.checks.numbers.doubts import example
 from oddrows.checks.numbers.limits import Limits, limits_of
 from oddrows.checks.numbers.tally import column_of, measures, tally_of, trusted, values_of
@@ -42,6 +43,7 @@ class Extremes(Check):
                 continue
             values, (low, high) = trusted(rows, name), self._bounds(rows, name)
             outside = np.flatnonzero((values < low) | (values > high))
+            outside = outside[~are_confirmed(rows, name, outside)]
             tests, step = 2 * len(self.limits), self.steps.get(name, 0.0)
             doubts = limits.doubts(rows, name, tests, outside, values[outside], step)
             found += doubts.as_suspects(rows, name, (name,), usual)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from oddrows.checks.common.wording import equation, quoted
+from oddrows.checks.numbers.arithmetic import are_confirmed
 from oddrows.checks.numbers.contexts import LEAST_GROUP, Context, find_contexts, levels_in
 from oddrows.checks.numbers.doubts import Doubts, example
 from oddrows.checks.numbers.excuses import UNUSUAL
@@ -136,6 +137,7 @@ class Grouped:
         outside = np.flatnonzero(
             (values < levels.lows[level_of]) | (values > levels.highs[level_of])
         )
+        outside = outside[~are_confirmed(rows, self.target, outside)]
         which, parts = levels.limits[level_of[outside]], [Doubts.none()]
         for at in np.unique(which[which >= 0]).tolist():
             members, limits = outside[which == at], self.limits[at]

@@ -29,8 +29,9 @@ _MODE_SHARE, _MODE_WIDTH = 0.05, 2.5
 """A far group of this share of the rows, whose distances differ by less, is a second mode."""
 _CLUSTER_WIDTH = 10
 """Slips are scattered. A group whose distances differ by less may be a kind of row."""
+_LEAST_IN_A_UNIT = 15
 _TIER_ROWS = 3
-"""Values that repeat this often, and are not far out, are tiers such as surcharges."""
+"""Values that repeat this often are tiers such as surcharges."""
 _DAYS_PER_EVIDENCE = 30
 """Tables often reach a little outside their period: a date is extreme from about a year out."""
 _MOST, _MOST_IF_UNDONE = 0.92, 0.99
@@ -85,7 +86,10 @@ class Limits:
         limits = replace(limits, excuses=excuses)
         if sized:
             limits = replace(limits, step=tally.step)
-            shares = slip_shares(Tally.of(values[far]).values, limits.expected())
+            scattered = Tally.of(values[far])
+            units = members is None and len(scattered.values) >= _LEAST_IN_A_UNIT
+            units = units and limits._is_one_slip(scattered, is_date=False)
+            shares = slip_shares(scattered.values, limits.expected(), units)
             limits = replace(limits, shares=shares)
         for tail in usual.tails:
             if tail.far_rows >= max(LEAST_ROWS, tally.rows / 100):
@@ -115,7 +119,7 @@ class Limits:
         usual, median = self.range, group.quantiles(0.5)
         if is_date:
             return bool(undo_centuries(median, usual.low, usual.high).is_likely[0])
-        if not usual.logs or not self.shares:
+        if not usual.logs:
             return False
         first, last = np.sort(np.abs(group.quantiles(0.1, 0.9)))
         if not first or not 0.4 <= math.log(last / first) / (2.563 * usual.spread + 1e-12) <= 2.5:
@@ -166,9 +170,14 @@ class Limits:
         ceiling = np.minimum(ceiling, np.where(undone.chances >= SURE, _MOST_IF_UNDONE, _MOST))
         if usual.floor_evidence:
             ceiling[own < 0] = np.minimum(ceiling[own < 0], _MOST_IF_REFUND)
+        are_tiers = any(
+            t.far_rows >= max(_TIER_ROWS * t.far_values, LEAST_ROWS) for t in usual.tails
+        )
+        if are_tiers:
+            ceiling = np.minimum(ceiling, np.where(undone.is_likely, 1, UNUSUAL))
         log_odds = log_odds + np.maximum(undone.log_factor, 0) + log_prior
         probability = np.minimum(logistic(log_odds), ceiling)
-        if any(tail.far_rows >= _TIER_ROWS * tail.far_values > 0 for tail in usual.tails):
+        if are_tiers:
             evidence[probability < UNUSUAL / 3] = rows.near_miss
         right = np.where(undone.is_likely & (probability > UNUSUAL), undone.values, np.inf)
         chances = np.where(np.isinf(right), 0, undone.chances)
@@ -186,7 +195,9 @@ class Limits:
         has_slips = not column.style.endswith(("hours", "minutes"))
         has_slips &= medians is None or self.range.logs
         expected = self.expected(1.0 if medians is None else medians, step)
-        return undo(own, expected, self.shares if has_slips else NO_SLIPS)
+        undone = undo(own, expected, self.shares if has_slips else NO_SLIPS)
+        keeps_sign = (undone.values < 0) & (self.range.low >= 0)
+        return replace(undone, is_likely=undone.is_likely & ~keeps_sign)
 
 
 def limits_of(rows: Profiled, name: str) -> Limits | None:

@@ -57,7 +57,8 @@ class Range:
         """``sized`` says that zero means none, which it does not for dates or residuals."""
         values, counts = tally.values, tally.counts
         sides = [Side(values[::-s], counts[::-s], s, False, most_share) for s in (1, -1)]
-        positive = tally.between(math.ulp(0), math.inf)
+        # Less than this is a zero that arithmetic has left a trace on.
+        positive = tally.between(max(1e-12 * values[len(values) // 2], math.ulp(0)), math.inf)
         if sized and len(positive.values) >= LEAST_ROWS and 10 * tally.below(0) < tally.rows:
             # A value a hundred times too small is hardly further from the others than zero is.
             sides.append(Side(positive.values, positive.counts, -1, logs=True))

@@ -28,6 +28,9 @@ _SMALL = 0.25
 """Standard deviations of a column. A miss of less is seldom a slip, however tight the relation."""
 _NEGLIGIBLE, _LEAST_STEPS = 0.1, 1.5
 """A miss of fewer standard deviations, or steps of rounding, is no finding at all."""
+_CLOSE = 0.06
+"""Predictions within this share can tell one unit from another."""
+_LEAST_REPEATS = 5
 _MOST = 0.98
 
 
@@ -58,9 +61,12 @@ class Relation:
         evidence = relation._weigh(cells, tests)[0]
         doubted = evidence >= rows.near_miss
         each = [cells.take(doubted & (cells.columns == at)) for at in range(size)]
-        excuses = tuple(by_category(rows, some.rows) for some in each)
+        excuses = tuple(
+            by_category(rows, some.rows) + _repeats(rows, name, some)
+            for name, some in zip(family.names, each, strict=True)
+        )
         shares = tuple(
-            slip_shares(values_of(rows, name)[some.rows], _expected(scale, some))
+            _slip_shares(values_of(rows, name)[some.rows], _expected(scale, some))
             for name, scale, some in zip(family.names, family.scales, each, strict=True)
         )
         return replace(relation, disagreeing=tuple(map(len, each)), excuses=excuses, shares=shares)
@@ -99,7 +105,7 @@ class Relation:
         blame = cells.blame * factor / (cells.blame * factor + 1 - cells.blame)
         remains, ceiling = excused(rows, self.excuses[at], cells.rows)
         remains &= np.abs(values - centre) > _LEAST_STEPS * scale.step
-        remains &= ~are_confirmed(rows, self.family.names[at], cells.rows)
+        remains &= ~are_confirmed(rows, self.family.names[at], cells.rows, as_result=False)
         right = np.where(
             undone.is_likely,
             undone.values,
@@ -185,6 +191,22 @@ class Related(Check):
         return tuple(
             n for f in families for n, is_so in zip(f.names, f.is_judged, strict=True) if is_so
         )
+
+
+def _slip_shares(values: np.ndarray, expected: Expected) -> tuple[float, ...]:
+    is_close = np.abs(expected.spread) <= _CLOSE * np.abs(expected.centre)
+    return slip_shares(values, expected, bool(2 * is_close.sum() > len(values)))
+
+
+def _repeats(rows: Profiled, name: str, cells: Cells) -> tuple[Excuse, ...]:
+    """Slips differ. The same value against the same prediction, again and again, is a true case."""
+    values, found = values_of(rows, name)[cells.rows], []
+    different, counts = np.unique(values, return_counts=True)
+    for value in different[counts >= max(_LEAST_REPEATS, len(values) / 5)].tolist():
+        same = cells.take(values == value)
+        if np.subtract(*np.quantile(same.predictions, [0.75, 0.25])) < np.median(same.deviations):
+            found.append(Excuse(name, np.empty(0, np.int32), value, value, is_full=False))
+    return tuple(found)
 
 
 def _expected(scale: Scale, cells: Cells) -> Expected:

@@ -72,11 +72,15 @@ class Undone:
     """How much better slips explain the cell than any wrong value would."""
 
 
-def slip_shares(values: np.ndarray, expected: Expected) -> tuple[float, ...]:
-    """Each factor's share of these wrong values, and last that of other errors, by EM."""
+def slip_shares(values: np.ndarray, expected: Expected, units: bool) -> tuple[float, ...]:
+    """Each factor's share of these wrong values, and last that of other errors, by EM.
+
+    Some unit fits nearly any values loosely, so ``units`` count only where a fit is close.
+    """
     shares = _SHARES
     if len(np.unique(values)) >= _LEAST_TO_LEARN:
         ratios = _likelihood_ratios(values, expected)
+        ratios[:, :-1][:, _IS_UNIT] *= units
         for _ in range(_ROUNDS):
             counts = shares * (ratios / (ratios @ shares)[:, None]).sum(axis=0)
             shares = (counts + _PRIOR_ROWS * _SHARES) / (len(values) + _PRIOR_ROWS)
@@ -86,7 +90,6 @@ def slip_shares(values: np.ndarray, expected: Expected) -> tuple[float, ...]:
 
 def undo(values: np.ndarray, expected: Expected, shares: tuple[float, ...] = ()) -> Undone:
     weights = np.array(shares or _SHARES)
-    # Some unit fits nearly any value, so only one that the column has shown counts.
     weights[:-1][_IS_UNIT & (weights[:-1] < _SHOWN)] = 0
     weighted = _likelihood_ratios(values, expected) * weights
     best, total = weighted[:, :-1].argmax(axis=1), weighted.sum(axis=1)

@@ -126,7 +126,8 @@ class Side:
         edge, own = self._valley()
         if own >= cut and edge > start * (evidence >= cut) * 1.1:
             tail = self._fit(edge)
-            if tail.log_ratios(self.values[edge // 2 :][:1])[0] >= math.log(_FAR_PAST_VALLEY):
+            least = _FAR if self.logs else _FAR_PAST_VALLEY
+            if tail.log_ratios(self.values[edge // 2 :][:1])[0] >= math.log(least):
                 start, evidence, found = edge, max(evidence, own), tail
         if not found:
             return self._fit(0)
@@ -207,9 +208,7 @@ class Side:
 
     def _inside(self, start: int) -> tuple[Tail | None, float]:
         """The tail inside a gap, and the evidence of order statistics that it is one."""
-        steps = np.abs(np.diff(self.values[start - 1 : start + 2]))
-        is_short = self.logs and len(self.values) - start < _LEAST_TAIL
-        if is_short or (len(steps) == 2 and steps[0] < 1.5 * steps[1] and not self.logs):
+        if not self._is_a_gap(start):
             return None, 0.0
         # A far value as common as the others is one more tier, whatever their counts.
         repeats = self.counts[:start].mean()
@@ -220,6 +219,15 @@ class Side:
         censored = self._fit(start, is_tier, start)
         evidence = censored.evidence(self.values[start - 1 : start], start)[0]
         return tail, float(evidence) - math.log(start * (start + 1) / 2)
+
+    def _is_a_gap(self, start: int) -> bool:
+        """It must be wider than the steps beside it, as that after 1 among scores to 10 is not."""
+        steps = np.abs(np.diff(self.values[max(start - 4, 0) : start + 2]))
+        at, is_short = min(start, 4) - 1, len(self.values) - start < _LEAST_TAIL
+        if self.logs:
+            return not is_short
+        beside = steps[at + 1 :].tolist() + [np.median(steps[:3])] * (is_short and at == 3)
+        return bool(steps[at] >= 1.5 * max(beside, default=0))
 
     def _fit(self, start: int, once_each: bool = False, censored: int = 0) -> Tail:
         """The tail that ends at this position, with ``censored`` values known to lie past it."""
@@ -257,7 +265,8 @@ class Side:
 
     def _flat(self, value: float, rows: int) -> Tail:
         """A constant gives no scale but its own size, and zeros say nothing of other values."""
-        count = min(rows, _MOST_TAIL) if value else 1e-9
+        # Nor does a zero that standardising has turned into -0.0614006.
+        count = min(rows, _MOST_TAIL) if value and value == round(value, 3) else 1e-9
         size = 1.0 if self.logs else abs(value) or 1.0
         centre = float(outward(np.array(value), self.side, self.logs)) - size
         return power_law(self.side, self.logs, value, centre, size, count, _LEAST_INDEX)
