@@ -102,6 +102,14 @@ def test_a_failed_output_keeps_the_old_model(source):
     assert sorted(path.name for path in source.parent.iterdir()) == ["in.csv", "m"]
 
 
+def test_help_into_a_closed_pipe_is_not_status_1():
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([sys.executable, "-m", "oddrows", "--help"], stdout=writing)
+    os.close(writing)
+    assert done.returncode == 141
+
+
 _PRINTING = """
 import click, oddrows.cli.main as main, oddrows.cli.console as console, sys
 @click.command

@@ -262,6 +262,7 @@ def test_cells_parted_by_spaces(read, form):
     [
         ("full name\n" + "Ann Lee\nBo Diaz\n" * 9, "t.txt"),
         ("net weight\n" + "12 kg\n" * 9, "t.csv"),
+        ("weight\n" + "12 kg\n" * 9, "t.txt"),
     ],
 )
 def test_words_in_one_column_stay_together(read, content, name):
@@ -280,3 +281,15 @@ def test_a_nameless_column_may_fill_late(read, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_LENGTH", 200)
     table = read((CLEAN + BODY * 5).replace("\n", ",\n") + "Oslo,1.5,2,late\n")
     assert table.text("column_4") == [""] * 72 + ["late"]
+
+
+def test_a_long_line_does_not_decide_the_columns(read):
+    wordy = read(HEADER + "Smith, John,heavy,many\n" + BODY)
+    assert (wordy.columns, wordy.ragged) == (NAMES, {0: ("many",)})
+    headless = read(BODY + "Oslo,1,5,2\n")
+    assert (len(headless.columns), headless.ragged) == (3, {12: ("2",)})
+
+
+def test_a_header_as_pandas_writes_two_levels(read):
+    table = read(",x,x,y,y\n,min,max,min,max\nkey,,,,\n" + "a,1,2,3.5,4\nb,2,3,1.5,7\n" * 4)
+    assert (table.columns, len(table)) == (["key", "x min", "x max", "y min", "y max"], 8)

@@ -121,7 +121,7 @@ def _exit_status() -> int:
     except (click.Abort, KeyboardInterrupt):
         return INTERRUPTED
     except SystemExit as stop:
-        if isinstance(stop.__context__, BrokenPipeError):
+        if stop.code == 1:  # Commands return their status, so this is click's for a closed pipe.
             return CLOSED_PIPE
         raise
     except OSError:  # Not even the message could be written.

@@ -82,7 +82,7 @@ def _periods(ordinals: pl.Series, frequency: str) -> pl.Series:
         ends = (counts * 7 + last_day - 7 * (last_day >= _WEEKDAYS.index("SUN"))).astype("M8[D]")
         texts = pl.Series((ends - 6).astype(str)) + "/" + pl.Series(ends.astype(str))
     elif unit == "B":
-        texts = pl.Series(np.busday_offset("1970-01-01", counts).astype(str))
+        texts = pl.Series(np.busday_offset(np.zeros(1, "M8[D]"), counts).astype(str))
     else:
         times = (counts * (60 if unit in "hH" else 1)).astype(f"M8[{_NUMPY_UNITS.get(unit, unit)}]")
         texts = pl.Series(times.astype(str)).str.replace("T", " ")

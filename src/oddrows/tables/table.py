@@ -77,7 +77,7 @@ class Table:
     def take(self, rows: Sequence[int] | np.ndarray) -> Self:
         """The rows at these positions, with all that is known about them."""
         rows = np.asarray(rows, np.int64)
-        ragged = np.flatnonzero(np.isin(rows, list(self.ragged))) if self.ragged else []
+        ragged = np.flatnonzero(np.isin(rows, list(self.ragged)))
         return replace(
             self,
             cells=self.cells[rows],

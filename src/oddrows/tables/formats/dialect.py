@@ -142,6 +142,8 @@ def _is_spaced(dialect: Dialect, opening: list[str]) -> bool:
     if width < (4 if is_named_csv else 2) or regular < 0.9 * (len(rows) - 3):
         return False
     first = next(at for at, row in enumerate(rows) if len(row) >= width - 1)
+    if len(rows[first]) == 1:  # One name, over cells such as 12 kg.
+        return False
     body = [row for row in rows[first + 1 :] if len(row) == width]
     # A real separator would be in the header, and in most of the lines.
     if len(body) < 2 or any(

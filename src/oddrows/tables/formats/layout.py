@@ -40,13 +40,17 @@ def find_layout(rows: Sequence[Sequence[str]], lines: Sequence[int]) -> Layout:
     for upper in range(max(at - 1, 0), min(at + 1, len(cells) - 2)):
         if names := _names_of_two_rows(rows, cells, lines, upper):
             note = f"Took lines {lines[upper]} and {lines[upper + 1]} together as the header."
+            # pandas puts the name of the index on a third row.
+            third = [header_name(cell) for cell in rows[upper + 2]]
+            if list(map(bool, third)) == [not name for name in names]:
+                return Layout(list(map(max, names, third)), upper + 3, (note,))
             return Layout(names, upper + 2, (note,))
     while at + 1 < len(cells) and _is_above_header(cells, lines, at):
         at += 1
     if _Row(cells, at).is_data():
         if at == 0 or lines[at] > lines[at - 1] + 1:
             note = f"Found no header: line {lines[at]} looks like data, and was read as a row."
-            return Layout([""] * max(map(len, rows[at:])), at, (note,))
+            return Layout([""] * _width(rows[at:]), at, (note,))
         at -= 1
     notes = [f"Took line {lines[at]} as the header, and skipped what is above it."] if at else []
     names = [header_name(cell) for cell in rows[at]]
@@ -54,6 +58,12 @@ def find_layout(rows: Sequence[Sequence[str]], lines: Sequence[int]) -> Layout:
         notes.append(f"Skipped line {lines[at + 1]}, which looks like a row of units.")
         at += 1
     return Layout(names, at + 1, tuple(notes))
+
+
+def _width(rows: Sequence[Sequence[str]]) -> int:
+    """That of the longest row, unless that one alone is longer than all the others."""
+    widths = sorted(map(len, rows))
+    return widths[-2] if len(widths) > 10 and widths[0] == widths[-2] else widths[-1]
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -81,31 +91,26 @@ def _names_of_two_rows(
         (header_name(above), header_name(below))
         for above, below in zip_longest(rows[at], rows[at + 1], fillvalue="")
     ]
-    pairs = (
-        pairs[: len(rows[at])] if not any(below for _, below in pairs[len(rows[at]) :]) else pairs
-    )
-    names, group, members = [], "", 0
-    for position, (above, below) in enumerate(pairs):
-        is_member = bool(group and below and above in ("", group) and pairs[position - 1][1])
-        group, members = group if is_member else above, members + is_member
-        names.append(f"{group} {below}".strip())
+    groups = [above for above, _ in pairs]
+    for position, (above, below) in enumerate(pairs[1:], 1):
+        if not above and below and pairs[position - 1][1]:
+            groups[position] = groups[position - 1]
+    sizes = Counter(filter(None, groups))
+    # "Response" under a single question adds nothing.
+    names = [
+        group if sizes[group] == 1 else f"{group} {below}".strip()
+        for group, (_, below) in zip(groups, pairs, strict=True)
+    ]
     lower = [below for above, below in pairs if above or below]
     filled = [name for name in names if name]
-    if (
-        not members
-        or lines[at + 1] > lines[at] + 1
-        or len({above for above, _ in pairs} - {""}) < 2
-        or (all(lower) and len(set(lower)) == len(lower))
-        or len(set(filled)) < len(filled)
-        or not _Row(cells, at + 1).is_subheader()
-    ):
-        return None
-    # "Response" under each single question adds nothing.
-    uses = Counter(names[position].removesuffix(below) for position, (_, below) in enumerate(pairs))
-    return [
-        above if above and uses[name.removesuffix(below)] == 1 else name
-        for name, (above, below) in zip(names, pairs, strict=True)
-    ]
+    is_header = (
+        2 <= len(sizes) < sizes.total()
+        and lines[at + 1] == lines[at] + 1
+        and not (all(lower) and len(set(lower)) == len(lower))
+        and len(set(filled)) == len(filled)
+        and _Row(cells, at + 1).is_subheader()
+    )
+    return names if is_header else None
 
 
 def _is_above_header(cells: list[list[str]], lines: Sequence[int], at: int) -> bool:
@@ -152,8 +157,14 @@ class _Row:
             if sum(count for text, count in below.items() if is_figure(text)) > 0.8 * below.total()
         ]
 
+    def _may_name(self) -> bool:
+        """Words only, and not a line with more cells than the lines around it."""
+        above, row = self.cells[self.at - 1], self.cells[self.at]
+        longest_below = max(map(len, self.cells[self.at + 1 : self.at + 6]), default=0)
+        return not (any(map(is_figure, row)) or len(above) == longest_below < _filled(row))
+
     def is_names(self) -> bool:
-        if any(map(is_figure, self.cells[self.at])):
+        if not self._may_name():
             return False
         if any(below[cell] for cell, below in self._below):
             return False
@@ -162,7 +173,7 @@ class _Row:
 
     def is_subheader(self) -> bool:
         """Words only, which in two columns or more are unlike the cells below them."""
-        if any(map(is_figure, self.cells[self.at])):
+        if not self._may_name():
             return False
         unlike = sum(
             not below[cell] and 3 * len(below) < below.total() for cell, below in self._below

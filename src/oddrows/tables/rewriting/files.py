@@ -31,7 +31,7 @@ def rewrite_file(table: Table, edits: Edits, out: str | Path) -> tuple[str, ...]
         is_secretly_packed = file.read(2) == GZIP and source.suffix.lower() != ".gz"
     with together(table.origin.inputs), atomic_path(out) as temporary, ExitStack() as stack:
         old = stack.enter_context(opened(source, table.source))
-        new = stack.enter_context(temporary.open("wb"))
+        new: IO[bytes] = stack.enter_context(temporary.open("wb"))
         if is_secretly_packed or Path(out).suffix.lower() == ".gz":
             packed = gzip.GzipFile("", "wb", compresslevel=6, fileobj=new, mtime=0)
             new = cast(IO[bytes], stack.enter_context(packed))

@@ -38,7 +38,7 @@ def files_in(path: str | Path) -> tuple[list[str], list[str]]:
     expanded = os.path.expanduser(path)  # noqa: PTH111
     if Path(expanded).is_dir():
         return _in_folder(expanded)
-    files, skipped = [], []
+    files, skipped = list[str](), list[str]()
     for match in sorted(glob.glob(expanded, recursive=True)):  # noqa: PTH207
         if Path(match).is_dir():
             inside, passed = (
