@@ -25,6 +25,18 @@ NOT_AN_EVENT = _set_of(
 BIRTH = _set_of("birth birthday birthdate born dob")
 PERIOD = _set_of("year yr fy quarter qtr month week day period season")
 BATCH = _set_of("batch lot run release version build wave sprint cycle seq sequence")
+DEVICE = _set_of("device ip address addr mac imei fingerprint cookie phone email iban terminal")
+MONEY = _set_of("amount amt total sum price value payment paid charge cost")
+START = _set_of(
+    "start started begin began from pickup created opened open order ordered placed admitted "
+    "admission birth born dob checkin issue issued hire hired submitted requested"
+)
+END = _set_of(
+    "end ended finish finished stop to until dropoff closed close ship shipped delivered delivery "
+    "discharge discharged death died checkout expiry expires expiration termination terminated "
+    "resolved completed completion returned"
+)
+PLANNED = _set_of("due deadline planned plan expected estimated scheduled sched promised target")
 
 
 def words_of(name: str) -> list[str]:

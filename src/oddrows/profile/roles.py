@@ -54,7 +54,8 @@ def find_roles(
         if rows.gains_values(name) or (name in entities and len(typed[name][0].labels) >= _MANY)
     ]
     best = entities[0] if entities else None
-    return Roles(rows.time, best, tuple(entities), tuple(moving), tuple(growing))
+    chosen = tuple(name for name in (entity, time) if name is not None)
+    return Roles(rows.time, best, tuple(entities), tuple(moving), tuple(growing), chosen)
 
 
 def _likeliest_time(rows: "_Sample") -> str | None:
@@ -157,7 +158,7 @@ class _Sample:
         """Whether each value has its own stretch of time, with a few at most at any moment."""
         if self._when is None:
             return False
-        explained = _explained(self.sampled(name), self._when)
+        explained = explained_share(self.sampled(name), self._when)
         # A value that is current for a share s of the time leaves s squared unexplained.
         at_once = len(self.typed[name][0].labels) * np.sqrt(max(1 - explained, 0))
         return bool(explained >= _IN_TURN and at_once <= 5)
@@ -207,8 +208,10 @@ class _Sample:
     def personality(self, name: str) -> float:
         """How much of the numbers and of the hour an entity's habits explain, and other hints."""
         codes = self.sampled(name)
-        habits = np.mean([max(_explained(codes, ranks), 0) for ranks in self._measures] or [0])
+        habits = np.mean([max(explained_share(codes, ranks), 0) for ranks in self._measures] or [0])
         hints = 2 * self._is_panel(name) + 0.5 * names.is_about(name, names.ENTITY)
+        # A device has the habits of its user, who is the one to ask about.
+        hints -= 0.25 * names.mentions(name, names.DEVICE)
         return round(float(habits + hints + 0.01 * np.log(len(self.typed[name][0].labels))), 6)
 
     @cached_property
@@ -250,7 +253,7 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float(first @ second / scale) if scale else 0.0
 
 
-def _explained(codes: np.ndarray, values: np.ndarray) -> float:
+def explained_share(codes: np.ndarray, values: np.ndarray) -> float:
     """The share of variance between groups, beyond what chance gives (epsilon squared)."""
     known = ~np.isnan(values)
     codes, values = codes[known], values[known]

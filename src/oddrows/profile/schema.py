@@ -60,6 +60,8 @@ class Roles:
     single value so far is listed too, though left out."""
     growing: tuple[str, ...] = ()
     """Categories that keep gaining values, such as customers. Ids and free text always do."""
+    chosen: tuple[str, ...] = ()
+    """The entity and the time, where the user named them."""
 
 
 @dataclass(frozen=True)
