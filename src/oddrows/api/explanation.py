@@ -12,7 +12,7 @@ from oddrows.errors import InputError
 from oddrows.findings.frames import findings_frame
 from oddrows.findings.outcome import Outcome
 from oddrows.findings.typical import rows_like
-from oddrows.report.terminal.lines import Line, place, wrapped
+from oddrows.report.terminal.lines import Line, place_in, wrapped
 from oddrows.report.terminal.scan import finding_lines
 from oddrows.scoring.outlying_subspaces import outlying_subspaces
 from oddrows.scoring.ranking import Ranking
@@ -36,19 +36,20 @@ class Explanation:
 
     def __init__(self, outcome: Outcome, ranking: Ranking, row: int, like: Any) -> None:
         check_row(row, len(outcome.encoded), first_row=0)
-        self.row, self._outcome, self._like = int(row), outcome, like
-        self._findings = outcome.findings.of_row(self.row)
-        self._accepted = outcome.accepted_findings.of_row(self.row)
-        candidate = None if self._findings or self._accepted else outcome.candidate(self.row)
+        self._row, self._outcome, self._like = int(row), outcome, like
+        self.row = int(outcome.judged.placed(np.array(row)))
+        self._findings = outcome.findings.of_row(self._row)
+        self._accepted = outcome.accepted_findings.of_row(self._row)
+        candidate = None if self._findings or self._accepted else outcome.candidate(self._row)
         self._candidates = [candidate] if candidate else []
         leads = [*self._findings, *self._accepted, *self._candidates]
         self._names = [column.name for column in outcome.encoded.schema.columns]
         typed = ([at for at, name in enumerate(self._names) if name in f.columns] for f in leads)
         hints = [tuple(positions) for positions in typed if positions]
         self._outlying = outlying_subspaces(
-            ranking, outcome.encoded, self.row, hints, outcome.fitted
+            ranking, outcome.encoded, self._row, hints, outcome.fitted
         )
-        self._typical = rows_like(outcome, self.row, leads[0] if leads else None)
+        self._typical = rows_like(outcome, self._row, leads[0] if leads else None)
         self._marked = {column for finding in self._findings for column in finding.marked}
 
     @property
@@ -74,15 +75,18 @@ class Explanation:
         cells, name = self._outcome.table.cells[self._names][self._typical], "row"
         while name in self._names:
             name += "_"
-        return frame_like(self._like, cells.insert_column(0, pl.Series(name, self._typical)))
+        return frame_like(
+            self._like,
+            cells.insert_column(0, pl.Series(name, self._outcome.judged.placed(self._typical))),
+        )
 
     def __repr__(self) -> str:
         return "\n".join(line.text for line in self._lines(first_row=0))
 
     def _lines(self, first_row: int, width: int = 80) -> Iterator[Line]:
-        outcome, score = self._outcome, self._outcome.scores[self.row]
+        outcome, score = self._outcome, self._outcome.scores[self._row]
         state = "is odd" if self._findings else "is not flagged"
-        where = place(outcome.table, outcome.ids([self.row])[0], self.row, first_row)
+        where = place_in(outcome, self._row, first_row)
         yield from wrapped(f"Row {where} {state}.", width, style="bold")
         share = np.floor(1000 * np.mean(outcome.scores < score)) / 10
         yield Line(f"Overall it is more unusual than {share:g}% of the rows (score {score:.3g}).")
@@ -115,8 +119,10 @@ class Explanation:
 
     def _comparison_lines(self, first_row: int, width: int) -> Iterator[Line]:
         """The row beside typical ones, a column of the table to a line."""
-        rows = [self.row, *self._typical.tolist()]
-        grid = [["", *(f"row {row + first_row}" for row in rows)]]
+        rows = [self._row, *self._typical.tolist()]
+        grid = [
+            ["", *(f"row {row + first_row}" for row in self._outcome.judged.placed(np.array(rows)))]
+        ]
         for name in self._names:
             cells = [_plain(text) or "-" for text in self._outcome.table.text(name, rows)]
             grid.append([f"{'*' if name in self._marked else ' '} {_plain(name)}", *cells])

@@ -1,6 +1,7 @@
 """What a scan returns."""
 
 import warnings
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -109,7 +110,7 @@ class ScanResult:
         is_workbook = Path(path).suffix.lower() == ".xlsx"
         marks = highlights(self._outcome) if is_workbook else None
         with together(self._inputs):
-            frames = row_frames(self._outcome, with_cells=is_workbook or keep_columns)
+            frames = self._row_frames(with_cells=is_workbook or keep_columns)
             write_frames(path, frames, highlights=marks)
 
     def write_cells(self, path: str | Path) -> None:
@@ -138,6 +139,9 @@ class ScanResult:
 
     def __repr__(self) -> str:
         return "\n".join(line.text for line in summary_lines(self._outcome, first_row=0))
+
+    def _row_frames(self, with_cells: bool) -> Iterator[pl.DataFrame]:
+        return row_frames(self._outcome, with_cells)
 
     def _page(self, compact: bool) -> str:
         from oddrows.report.html.scan import render_scan

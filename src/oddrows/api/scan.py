@@ -1,6 +1,6 @@
 """``scan``: learn what is usual in a table, then judge its rows or new ones."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
@@ -23,7 +23,7 @@ from oddrows.profile.encoding import encode, encode_like
 from oddrows.profile.matching import aligned
 from oddrows.profile.schema import Encoded, Schema
 from oddrows.scoring.ranking import Ranking, fit_ranking
-from oddrows.tables.frames import as_table
+from oddrows.streaming.stream import Stream, open_data
 from oddrows.tables.table import Table
 
 
@@ -62,17 +62,39 @@ def scan(
     check_false_alarm(false_alarm)
     decided = read_decisions(accept, decisions)
     runner = Runner(n_jobs, executor, None if resume is None else Path(resume))
-    cells = as_table(table)
-    encoded = encode(
-        cells,
-        ignore=ignore,
-        types=types,
-        id_column=id_column,
-        entity=entity,
-        time=time,
-        needs_typed=False,
+
+    def fit(cells: Table, runner: Runner, like: Any) -> ScanResult:
+        encoded = encode(
+            cells,
+            ignore=ignore,
+            types=types,
+            id_column=id_column,
+            entity=entity,
+            time=time,
+            needs_typed=False,
+        )
+        return scan_encoded(cells, encoded, false_alarm, decided, runner, like)
+
+    return scan_source(open_data(table), fit, decided, runner, like=table)
+
+
+def scan_source(
+    source: Table | Stream,
+    scan_table: Callable[[Table, Runner, Any], ScanResult],
+    decisions: Sequence[Decision],
+    runner: Runner,
+    like: Any = None,
+    keep_rows: bool | Path = True,
+) -> ScanResult:
+    """Scan a table that is held whole, or a sample of a larger one and then all its rows."""
+    if isinstance(source, Table):
+        return scan_table(source, runner, like)
+    from oddrows.api.large import scan_stream
+
+    local = Runner(runner.n_jobs)
+    return scan_stream(
+        source, lambda sample: scan_table(sample, local, None), decisions, runner, like, keep_rows
     )
-    return scan_encoded(cells, encoded, false_alarm, decided, runner, like=table)
 
 
 def read_decisions(accept: str | Path | None, decisions: Any) -> list[Decision]:
@@ -136,8 +158,11 @@ class ScanModel:
         with chance ``false_alarm`` in each batch of the fitted size.
         """
         decided = read_decisions(accept, decisions)
-        cells, encoded = self._read(as_table(table))
-        return self._scan_encoded(cells, encoded, decided, Runner(n_jobs, executor), like=table)
+
+        def apply(cells: Table, runner: Runner, like: Any) -> ScanResult:
+            return self._scan_encoded(*self._read(cells), decided, runner, like)
+
+        return scan_source(open_data(table), apply, decided, Runner(n_jobs, executor), like=table)
 
     def _read(self, table: Table) -> tuple[Table, Encoded]:
         """A missing column is a finding, if the model has a check that can report it."""

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from oddrows.cli.console import note, show
-from oddrows.cli.options import OUTPUT, Command
+from oddrows.cli.options import OUTPUT, Command, TableOptions
 
 if TYPE_CHECKING:
     from oddrows.api.scan import ScanResult
+    from oddrows.compute.running import Runner
     from oddrows.findings.outcome import Decision
     from oddrows.report.terminal.lines import Line
+    from oddrows.tables.table import Table
 
 FINDINGS_STATUS = 1
 
@@ -81,6 +83,30 @@ class ResultOptions:
             raise click.UsageError("--keep-columns adds your columns to --out, which is not given.")
         check_outputs([*self.outputs, *other_outputs], [*inputs, self.accept, self.decisions])
         return read_decisions(self.accept, self.decisions)
+
+    def scan(
+        self,
+        source: tuple[str, ...],
+        options: TableOptions,
+        scan_table: Callable[["Table", "Runner"], "ScanResult"],
+        decisions: list["Decision"],
+        runner: "Runner",
+    ) -> "ScanResult":
+        """Read the source whole or, if it is too large, in batches."""
+        from oddrows.api.scan import scan_source
+        from oddrows.compute.paths import resolve
+        from oddrows.streaming.stream import open_source
+        from oddrows.tables.writing import check_format
+
+        def checked(table: "Table", runner: "Runner", _like: Any) -> "ScanResult":
+            check_format(self.out, len(table))
+            return scan_table(table, runner)
+
+        opened = open_source(source, **options.reading)
+        if hasattr(opened, "units"):
+            note(f"{opened.source} is too large to hold, so a sample is read first.")
+        folder = resolve(self.out).parent if self.out else False
+        return scan_source(opened, checked, decisions, runner, keep_rows=folder)
 
     def deliver(self, result: "ScanResult", save: Path | None = None) -> None:
         """Write the files first, so that a closed pipe cannot lose them."""

@@ -34,12 +34,10 @@ def command(
     FILE is CSV or TSV (gzipped too), xlsx, Parquet, JSON Lines or ARFF; - is standard input.
     A folder, a pattern or several files are one table; a database needs --table or --query.
     """
-    from oddrows.tables.writing import check_format
-
     decisions = wanted.prepare([*file], save)
-    table = options.read(file)
-    check_format(wanted.out, len(table))
-    result = how.scan(table, options, decisions, runner)
+    result = wanted.scan(
+        file, options, lambda table, on: how.scan(table, options, decisions, on), decisions, runner
+    )
     if (wanted.out or wanted.report) and result.model.ranking.note:
         note(result.model.ranking.note)
     wanted.deliver(result, save)

@@ -1,16 +1,19 @@
 """``oddrows score``."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from oddrows.cli.console import describe_input, note, notes
-from oddrows.cli.options import TableOptions, source_argument, table_options
+from oddrows.cli.options import TableOptions, runner_options, source_argument, table_options
 from oddrows.cli.results import ResultOptions, result_options, text_width
 from oddrows.errors import InputError
 
 if TYPE_CHECKING:
+    from oddrows.api.result import ScanResult
+    from oddrows.compute.running import Runner
     from oddrows.profile.schema import Schema
     from oddrows.tables.table import Table
 
@@ -20,8 +23,13 @@ if TYPE_CHECKING:
 @source_argument
 @result_options
 @table_options
+@runner_options
 def command(
-    model_file: str, file: tuple[str, ...], wanted: ResultOptions, options: TableOptions
+    model_file: str,
+    file: tuple[str, ...],
+    wanted: ResultOptions,
+    options: TableOptions,
+    runner: "Runner",
 ) -> None:
     """Judge the rows of FILE with a MODEL from `scan --save` or `train`.
 
@@ -42,11 +50,15 @@ def command(
         raise InputError(f"{model_file} holds a {type(model).__name__}, which flags no rows")
     if not is_scan and (unusable := wanted.only_for_scans):
         raise InputError(f"{unusable[0]} needs a model from `scan --save`")
+    if is_scan:
+        judge = partial(_by_scan, model, options, decisions)
+        wanted.deliver(wanted.scan(file, options, judge, decisions, runner))
+        return
     table = options.read(file)
     check_format(wanted.out, len(table))
-    schema = _schema_for(table, model.schema if is_scan else model.schema_, options)
+    schema = _schema_for(table, model.schema_, options)
     describe_input(table)
-    (_by_scan if is_scan else _by_classifier)(model, table, schema, decisions, wanted)
+    _by_classifier(model, table, schema, decisions, wanted)
 
 
 def _schema_for(table: "Table", schema: "Schema", options: TableOptions) -> "Schema":
@@ -69,16 +81,17 @@ def _schema_for(table: "Table", schema: "Schema", options: TableOptions) -> "Sch
 
 
 def _by_scan(
-    model: Any, table: "Table", schema: "Schema", decisions: list[Any], wanted: ResultOptions
-) -> None:
-    from oddrows.compute.running import Runner
+    model: Any, options: TableOptions, decisions: list[Any], table: "Table", runner: "Runner"
+) -> "ScanResult":
     from oddrows.report.wording import joined
 
+    schema = _schema_for(table, model.schema, options)
+    describe_input(table)
     table, encoded = replace(model, schema=schema)._read(table)
     notes(encoded.notes)
     if unfitted := [check.looks_for for check in model._unfitted]:
         note(f"This model does not check for {joined(unfitted)}: that needs a new `scan --save`.")
-    wanted.deliver(model._scan_encoded(table, encoded, decisions, Runner()))
+    return model._scan_encoded(table, encoded, decisions, runner)
 
 
 def _by_classifier(

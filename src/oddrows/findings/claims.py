@@ -63,9 +63,9 @@ def _suggests(suspects: Suspects) -> np.ndarray:
 
 def source_ranks(judged: Judged) -> np.ndarray:
     """An order of the sources for breaking ties, which the order of the columns cannot change."""
-    places = {id(check): place for place, check in enumerate(judged.checks)}
+    places = {check.name: place for place, check in enumerate(judged.checks)}
     keys = [
-        (places[id(check)], suspects.blamed or "", sorted(suspects.columns), suspects.kind)
+        (places.get(check.name, -1), suspects.blamed or "", sorted(suspects.columns), suspects.kind)
         for check, suspects in judged.sources
     ]
     return np.argsort(sorted(range(len(keys)), key=keys.__getitem__)).astype(np.int64)

@@ -26,6 +26,8 @@ class Finding:
     is_uniform: bool
     """Whether ``title`` and ``sentences`` are true of each row as they stand."""
     rows: np.ndarray
+    positions: np.ndarray
+    """The same rows as the user counts them, which differs where only some rows are held."""
     suggestions: np.ndarray
     """Per row: text, or None."""
     estimated: bool

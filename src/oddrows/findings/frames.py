@@ -13,7 +13,7 @@ from oddrows.findings.listing import Findings
 from oddrows.findings.outcome import Outcome
 
 _ROWS_PER_FRAME = 1 << 19
-_ROW_COLUMNS = ("row", "score", "flagged", "columns", "reason", "surprise")
+ROW_COLUMNS = ("row", "score", "flagged", "columns", "reason", "surprise")
 _FINDING_TYPES: dict[str, pl.DataType] = {
     "kind": pl.String(),
     "columns": pl.List(pl.String),
@@ -35,7 +35,7 @@ def findings_frame(findings: Iterable[Finding]) -> pl.DataFrame:
             finding.kind,
             list(finding.columns),
             list(finding.values),
-            finding.rows.tolist(),
+            finding.positions.tolist(),
             finding.why.seen,
             finding.why.expected,
             finding.surprise,
@@ -67,7 +67,7 @@ def cells_frame(findings: Findings) -> pl.DataFrame:
             suggestions[mine] = suspects.suggestions[claims.at[mine]]
     cells = pl.DataFrame(
         {
-            "row": claims.rows,
+            "row": findings.judged.placed(claims.rows),
             "column": pl.Series(names.tolist(), dtype=pl.String),
             "value": pl.Series(values.tolist(), dtype=pl.String),
             "suggestion": pl.Series(suggestions.tolist(), dtype=pl.String),
@@ -87,11 +87,11 @@ def row_frames(outcome: Outcome, with_cells: bool = False) -> Iterator[pl.DataFr
     shown = {name: cells for name, cells in outcome.id_columns.items() if name not in own} | own
     if outcome.table.files is not None:
         shown = {output_names(["file"], shown)["file"]: outcome.table.files} | shown
-    names = output_names(shown, _ROW_COLUMNS)
+    names = output_names(shown, ROW_COLUMNS)
     for start in range(0, max(len(outcome.table), 1), _ROWS_PER_FRAME):
         rows = slice(start, start + _ROWS_PER_FRAME)
         verdicts = {
-            "row": np.arange(len(outcome.scores[rows])) + start + 1,
+            "row": outcome.judged.placed(np.arange(len(outcome.scores[rows])) + start) + 1,
             "score": outcome.scores[rows],
             "flagged": outcome.flagged[rows],
             "columns": column_texts.gather(column_codes[rows]),
@@ -107,8 +107,8 @@ def highlights(outcome: Outcome) -> dict[str, np.ndarray]:
     marked: dict[str, list[np.ndarray]] = {}
     for finding in outcome.findings:
         for name in finding.marked if len(finding.rows) else ():
-            marked.setdefault(name, []).append(finding.rows)
-    names = output_names(outcome.table.columns, _ROW_COLUMNS)
+            marked.setdefault(name, []).append(finding.positions)
+    names = output_names(outcome.table.columns, ROW_COLUMNS)
     return {names[name]: np.unique(np.concatenate(rows)) for name, rows in marked.items()}
 
 

@@ -30,6 +30,12 @@ class Judged:
     checks: tuple[Check, ...]
     sources: tuple[Source, ...]
     false_alarm: float
+    positions: np.ndarray | None = None
+    """Where these rows stand in a larger table that is not held."""
+
+    def placed(self, rows: np.ndarray) -> np.ndarray:
+        """Positions among these rows, as the user counts them."""
+        return rows if self.positions is None else self.positions[rows]
 
     def surprise(self, evidence: np.ndarray | float) -> np.ndarray:
         return as_surprise(evidence - self.rows.near_miss)
@@ -48,12 +54,14 @@ def judge(
     runner: Runner,
     *,
     fitted: bool,
+    repeats: float = 1.0,
 ) -> Judged:
     """Let each check detect its suspects. One that is given as a class is fitted first.
 
-    Every family of tests in the list gets an equal share of the false-alarm rate.
+    Every family of tests in the list gets an equal share of the false-alarm rate, and so does
+    each of ``repeats`` lots of rows of the fitted size.
     """
-    correction = math.log(sum(check.families for check in CHECKS))
+    correction = math.log(sum(check.families for check in CHECKS) * repeats)
     # Rounded up, so that a flagged row's surprise is never a hair under the documented one.
     cut = math.nextafter(least_strength(false_alarm) + correction, math.inf)
     rows = Profiled(table, encoded, runner, fitted, cut, near_miss=correction)

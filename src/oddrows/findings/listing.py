@@ -132,6 +132,7 @@ class Findings(Sequence[Finding]):
             values=tuple(values),
             is_uniform=is_uniform,
             rows=rows,
+            positions=self.judged.placed(rows),
             suggestions=suggestions,
             estimated=suspects.estimated,
             probability=probability,

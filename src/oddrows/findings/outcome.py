@@ -28,6 +28,16 @@ _NEAR_MISS_MARGIN = 1.0
 """The tests are cautious, so that a table of noise seldom comes even this close to p = 1."""
 
 
+@dataclass(frozen=True)
+class Whole:
+    """A table that was judged in batches, of which only the odd rows and a few others are held."""
+
+    rows: int
+    flagged: int
+    is_new: bool
+    remarks: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     detected: Judged
@@ -39,6 +49,7 @@ class Outcome:
     decisions: Sequence[Decision]
     index: pl.DataFrame | None = None
     """A pandas frame's own index, to show beside each row."""
+    whole: Whole | None = None
 
     def __post_init__(self) -> None:
         # A fault in an accept file should stop the scan, not the first look at its result.
@@ -60,6 +71,26 @@ class Outcome:
     def fitted(self) -> bool:
         """False for new rows, judged against a table of ``fitted_rows`` that is not here."""
         return self.rows.fitted
+
+    @property
+    def size(self) -> int:
+        return self.whole.rows if self.whole else len(self.table)
+
+    @property
+    def flagged_rows(self) -> int:
+        return self.whole.flagged if self.whole else int(self.flagged.sum())
+
+    @property
+    def is_new(self) -> bool:
+        """Whether the model was fitted on another table."""
+        return self.whole.is_new if self.whole else not self.fitted
+
+    @property
+    def passing_rows(self) -> np.ndarray:
+        """Those with a finding, accepted or not."""
+        return np.setdiff1d(
+            np.append(self.findings.claims.rows, self.accepted_findings.claims.rows), [WHOLE_FILE]
+        )
 
     @cached_property
     def accepted(self) -> list[Accepted]:

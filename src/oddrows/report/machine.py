@@ -27,8 +27,8 @@ def scan_object(outcome: Outcome) -> dict[str, Any]:
     summary = summarise(outcome)
     return {
         "source": outcome.table.source,
-        "rows": len(outcome.table),
-        "flagged_rows": outcome.flagged.sum(),
+        "rows": outcome.size,
+        "flagged_rows": outcome.flagged_rows,
         "verdict": summary.verdict,
         "counts": {**summary.findings, "accepted": summary.accepted},
         "wrong_cells": summary.wrong_cells,
@@ -69,7 +69,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "columns": finding.columns,
         "values": finding.values,
         "row_count": len(finding.rows),
-        "rows": (finding.rows[:MOST_LISTED] + 1).tolist(),
+        "rows": (finding.positions[:MOST_LISTED] + 1).tolist(),
         "probability": finding.probability,
         "surprise": finding.surprise,
         "seen": finding.why.seen,

@@ -47,12 +47,12 @@ def summarise(outcome: Outcome) -> Summary:
     remarks = [remark for check in outcome.judged.checks for remark in check.remarks()]
     against = [f"Judged against {counted(outcome.fitted_rows, 'fitted row')}."]
     is_small = outcome.fitted_rows < _SMALL_TABLE
+    rows = counted(outcome.size, "new row" if outcome.is_new else "row")
+    remarks += outcome.whole.remarks if outcome.whole else ()
     return Summary(
-        verdict(
-            int(outcome.flagged.sum()), outcome.rows.here(len(outcome.table)), findings["file"]
-        ),
+        verdict(outcome.flagged_rows, rows, findings["file"]),
         _gist(findings, wrong, unusual, accepted),
-        (*against * (not outcome.fitted), *_checked(outcome), *dict.fromkeys(remarks)),
+        (*against * outcome.is_new, *_checked(outcome), *dict.fromkeys(remarks)),
         "With so few rows, only a glaring fault can be told from chance." * is_small,
         findings,
         accepted,

@@ -1,10 +1,11 @@
 """Any supported source, as a Table."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from oddrows.compute.forking import check_not_forked
 from oddrows.tables.joining import joined
-from oddrows.tables.sources.parts import Source, list_parts, name_of, read_batches
+from oddrows.tables.sources.parts import Part, Source, list_parts, name_of, read_batches
 from oddrows.tables.table import Origin, Table
 
 
@@ -29,8 +30,10 @@ def read_table(
     """
     check_not_forked()
     parts = list_parts(path, sheet=sheet, encoding=encoding, table=table, query=query)
+    return whole_table(path, parts, read_batches(parts, is_held_whole=True))
+
+
+def whole_table(path: Source, parts: Sequence[Part], batches: Iterable[Table]) -> Table:
     is_one = len(parts) == 1 and getattr(parts[0], "label", None) is None
-    whole = joined(
-        read_batches(parts, is_held_whole=True), parts[0].name if is_one else name_of(path)
-    )
+    whole = joined(batches, parts[0].name if is_one else name_of(path))
     return whole if is_one else replace(whole, origin=Origin(whole.origin.inputs))

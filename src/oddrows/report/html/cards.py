@@ -91,7 +91,7 @@ def make_cards(
             finding.surprise,
             sureness(finding.probability),
             len(finding.rows),
-            tuple((finding.rows[:_ROW_NUMBERS] + first_row).tolist()),
+            tuple((finding.positions[:_ROW_NUMBERS] + first_row).tolist()),
             evidence(finding, *rows[rank]) if rank in rows else None,
         )
         for rank, finding in ranked.items()

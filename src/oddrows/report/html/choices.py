@@ -55,6 +55,6 @@ def _lines(outcome: Outcome, finding: Finding, most: int) -> list[list[Any]]:
         columns = {name: table.text(name, rows) for name in names}
     return [
         [row + 1, ids[at], name, values[at], suggestions[at]]
-        for at, row in enumerate(rows)
+        for at, row in enumerate(finding.positions[:most].tolist())
         for name, values in columns.items()
     ]

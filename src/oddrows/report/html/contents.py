@@ -77,7 +77,7 @@ def contents_of(outcome: Outcome, room: Room, first_row: int) -> Contents:
         summary=summary,
         headings=HEADINGS,
         false_alarm=outcome.judged.false_alarm,
-        fitted_rows=None if outcome.fitted else outcome.fitted_rows,
+        fitted_rows=outcome.fitted_rows if outcome.is_new else None,
         left_out=left_out_by_reason(summary.left_out),
         notes=tuple(cut(note, 400) for note in notes if note)[:20],
         findings=len(outcome.findings),
@@ -109,7 +109,7 @@ def _cards(overview: Overview, room: Room, first_row: int) -> tuple[Card, ...]:
 
 def _unusual(outcome: Outcome, most: int, first_row: int) -> Unusual | None:
     scores = outcome.scores
-    if not (count := min(most, len(scores))):
+    if outcome.whole or not (count := min(most, len(scores))):
         return None
     highest = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
     rows = highest[np.argsort(-scores[highest], kind="stable")[:count]].tolist()

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from oddrows.findings.outcome import Outcome
 from oddrows.profile.display import format_value
 from oddrows.report.wording import Piece, compared, cut, short_names
@@ -90,7 +92,7 @@ class Excerpter:
 
         lines = tuple(
             Line(
-                row + self.first_row,
+                int(self.outcome.judged.placed(np.array(row))) + self.first_row,
                 None if table.lines is None else int(table.lines[row]),
                 cut(", ".join(ids[index].values()), 2 * _LONGEST_OTHER_CELL) if ids[0] else None,
                 tuple(cell(index, at) for at in shown),

@@ -4,7 +4,10 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from oddrows.checks.common.wording import quoted, shown
+from oddrows.findings.outcome import Outcome
 from oddrows.tables.table import Table
 from oddrows.tables.wording import shortened
 
@@ -23,6 +26,11 @@ def wrapped(
         text, width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
     )
     return (Line(line, style) for line in lines)
+
+
+def place_in(outcome: Outcome, row: int, first_row: int) -> str:
+    shift = int(outcome.judged.placed(np.array(row))) - row
+    return place(outcome.table, outcome.ids([row])[0], row, first_row + shift)
 
 
 def place(table: Table, ids: Mapping[str, str], row: int, first_row: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from oddrows.checks.common.wording import equation, shown
 from oddrows.findings.finding import Finding
 from oddrows.findings.outcome import Outcome
-from oddrows.report.terminal.lines import Line, place, wrapped
+from oddrows.report.terminal.lines import Line, place_in, wrapped
 from oddrows.tables.wording import shortened
 
 _CELLS_SHOWN = 12
@@ -13,7 +13,7 @@ _CELLS_SHOWN = 12
 
 def question_lines(outcome: Outcome, row: int, name: str, width: int) -> Iterator[Line]:
     table, finding = outcome.table, _finding(outcome, row, name)
-    where = place(table, outcome.ids([row])[0], row, first_row=1)
+    where = place_in(outcome, row, first_row=1)
     yield from wrapped(
         f"Row {where}: {equation(name, table.text(name, [row])[0])}", width, style="bold"
     )

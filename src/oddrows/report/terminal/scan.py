@@ -8,7 +8,7 @@ from oddrows.checks.common.wording import shown
 from oddrows.findings.finding import Finding
 from oddrows.findings.outcome import Outcome
 from oddrows.report.summary import HEADINGS, summarise
-from oddrows.report.terminal.lines import Line, place, wrapped
+from oddrows.report.terminal.lines import Line, place_in, wrapped
 from oddrows.report.wording import sureness
 from oddrows.tables.wording import counted
 
@@ -56,7 +56,7 @@ def finding_lines(
     lists_cells = finding.blamed is not None and not finding.is_uniform
     if first_row is not None and len(finding.rows) and not lists_cells:
         first = finding.rows[:_ROWS_SHOWN].tolist()
-        places = [place(outcome.table, outcome.ids([row])[0], row, first_row) for row in first]
+        places = [place_in(outcome, row, first_row) for row in first]
         more = f" and {len(finding.rows) - len(first):,} more" * (len(finding.rows) > len(first))
         rows = f"row{'s' * (len(places) > 1)} {', '.join(places)}{more}"
         yield from wrapped(rows, width, indent, indent, "dim")
@@ -86,7 +86,7 @@ def _examples(outcome: Outcome, finding: Finding, first_row: int) -> Iterator[st
     chosen = np.sort(firsts[np.argsort(-counts, kind="stable")[:_ROWS_SHOWN]]).tolist()
     for at in chosen:
         row, suggestion = int(finding.rows[at]), finding.suggestions[at]
-        where = place(outcome.table, outcome.ids([row])[0], row, first_row)
+        where = place_in(outcome, row, first_row)
         right = (
             "" if suggestion is None else f" -> {'about ' * finding.estimated}{shown(suggestion)}"
         )

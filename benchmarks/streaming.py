@@ -1,0 +1,97 @@
+"""A folder that is larger than memory: time, peak memory and planted errors found.
+
+``python -m benchmarks.streaming [ROWS] [--workers]``
+"""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.common import print_table, run_python
+
+ROWS_PER_FILE = 1_000_000
+PLANTED = 1_000
+ITEMS = ["monitor", "keyboard", "speaker", "printer", "charger", "headset", "scanner", "webcam"]
+REGIONS = ["north", "south", "east", "west", "central"]
+DEPOTS = [f"depot {first}{second}" for first in "ABCDE" for second in "FGHJKLMN"]
+
+
+def shipments(seed: int, rows: int, faults: int) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
+    """Ten columns, with typos, contradicted keys, shifted decimals and broken totals in turn."""
+    random = np.random.default_rng(seed)
+    depot, item = random.integers(len(DEPOTS), size=rows), random.integers(len(ITEMS), size=rows)
+    region, count, price = depot % len(REGIONS), random.geometric(0.4, rows), 14.5 * (item + 1)
+    total, kg = price * count, random.lognormal(2, 0.4, rows).round(2)
+    chosen = random.choice(rows, faults, replace=False)
+    typos, keys, decimals, totals = (chosen[start::4] for start in range(4))
+    item[typos] += len(ITEMS)
+    region[keys] = (region[keys] + 1) % len(REGIONS)
+    kg[decimals] *= 1_000
+    total[totals] += 37
+    misspelt = [f"{name[:2]}{name[3]}{name[2]}{name[4:]}" for name in ITEMS]
+    frame = pl.DataFrame(
+        {
+            "depot": pl.Series(DEPOTS).gather(depot),
+            "region": pl.Series(REGIONS).gather(region),
+            "item": pl.Series(ITEMS + misspelt).gather(item),
+            "channel": pl.Series(["web", "phone", "store"]).gather(random.integers(3, size=rows)),
+            "price": price,
+            "count": count,
+            "total": total,
+            "kg": kg,
+            "km": random.gamma(3, 90, rows).round(1),
+            "day": pl.Series(random.integers(19_000, 19_700, rows), dtype=pl.Int32).cast(pl.Date),
+        }
+    )
+    names = ("item", "region", "kg", "total")
+    return frame, [(int(row), names[at % 4]) for at, row in enumerate(chosen)]
+
+
+def write_folder(folder: Path, rows: int) -> set[tuple[int, str]]:
+    files, planted = rows // ROWS_PER_FILE, set()
+    for number in range(files):
+        frame, faults = shipments(number, ROWS_PER_FILE, PLANTED // files)
+        frame.write_parquet(folder / f"part{number:05}.parquet")
+        planted |= {(number * ROWS_PER_FILE + row + 1, name) for row, name in faults}
+    return planted
+
+
+def measure(folder: Path, rows: int, planted: set, label: str, *options: object) -> list[str]:
+    cells = folder.parent / "cells.parquet"
+    seconds, peak, _ = run_python("-m", "oddrows", "scan", folder, "--cells", cells, *options)
+    found = pl.read_parquet(cells)
+    likely = set(found.filter(pl.col("probability") >= 0.5)["row", "column"].rows())
+    others = len(set(found["row"]) - {row for row, _ in planted})
+    speed, share = seconds / rows * 1e6, len(likely & planted) / len(planted)
+    return [label, f"{seconds:.0f}", f"{speed:.2f}", f"{peak:.2f}", f"{share:.1%}", f"{others:,}"]
+
+
+def on_workers(folder: Path, rows: int, planted: set, workers: int) -> list[str]:
+    from distributed import LocalCluster
+
+    options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with LocalCluster(n_workers=workers, env={"POLARS_MAX_THREADS": "1"}, **options) as cluster:
+        label = f"Dask workers: {workers}"
+        return measure(folder, rows, planted, label, "--scheduler", cluster.scheduler_address)
+
+
+def main(arguments: Sequence[str] = ()) -> None:
+    rows = next((int(each) for each in arguments if each.isdecimal()), 100_000_000)
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := Path(scratch, "parts")).mkdir()
+        setup = (folder, rows, write_folder(folder, rows))
+        if "--workers" in arguments:
+            lines = (on_workers(*setup, workers) for workers in (1, 2))
+        else:
+            runs = [("threads",), ("threads, with --out", "--out", Path(scratch, "out.parquet"))]
+            lines = (measure(*setup, *run) for run in runs)
+        header = ["run", "seconds", "per million rows", "peak GB", "planted found", "other rows"]
+        print_table(f"Streaming {rows:,} rows of 10 columns", header, lines)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

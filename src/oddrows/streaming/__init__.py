@@ -1,0 +1,1 @@
+"""Tables too large to hold: learning from a sample, and judging every row in batches."""

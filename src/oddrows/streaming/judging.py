@@ -1,0 +1,110 @@
+"""Judging every row of a stream. Only rows with a finding come back; verdicts go to the disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from oddrows.checks.protocol import Check
+from oddrows.compute.running import Arrays, Runner
+from oddrows.errors import InputError
+from oddrows.findings.frames import row_frames
+from oddrows.findings.judging import Source, judge
+from oddrows.findings.outcome import Decision, Outcome
+from oddrows.profile.encoding import encode_like
+from oddrows.profile.matching import aligned
+from oddrows.profile.schema import Schema
+from oddrows.scoring.ranking import Ranking
+from oddrows.streaming.picks import Picks
+from oddrows.streaming.sampling import Sample, hashes_of
+from oddrows.streaming.stream import Stream, batches_of, like
+from oddrows.tables.sources.parts import Part
+from oddrows.tables.table import Table
+
+MOST_CELLS_KEPT = 5_000_000
+"""Of rows with a finding. Past it, findings list a share of them that is chosen by content."""
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """All that a worker needs, to judge any rows as it would any others."""
+
+    schema: Schema
+    checks: tuple[Check, ...]
+    ranking: Ranking
+    fitted_rows: int
+    false_alarm: float
+    times_fitted: float
+    """How many times the fitted rows the stream has, and so how many times the chances to err."""
+    about_file: tuple[Source, ...]
+    decisions: Sequence[Decision]
+    example: Table
+    """One row, with the columns and types of the whole."""
+
+    def outcome(self, picks: Picks, runner: Runner, with_scores: bool) -> Outcome:
+        table, absent = aligned(picks.table, self.schema, fill=True)
+        encoded = replace(encode_like(table, self.schema), absent=absent)
+        judged = judge(
+            table,
+            encoded,
+            self.checks,
+            self.false_alarm,
+            runner,
+            fitted=False,
+            repeats=self.times_fitted,
+        )
+        sources = (*self.about_file, *judged.sources)
+        judged = replace(judged, sources=sources, positions=picks.positions)
+        scores = self.ranking.scores(encoded, runner) if with_scores else np.zeros(len(picks))
+        return Outcome(judged, self.fitted_rows, scores, self.ranking.note, self.decisions)
+
+    @property
+    def most_kept(self) -> int:
+        return max(MOST_CELLS_KEPT // len(self.example.columns), 1)
+
+
+def judge_stream(
+    stream: Stream, sample: Sample, by: Judge, folder: Path | None, runner: Runner
+) -> tuple[Picks, int, int]:
+    """Rows with a finding, how many there are of them, and how many are flagged."""
+    units = list(
+        zip(stream.units, sample.starts.tolist(), np.diff(sample.starts).tolist(), strict=False)
+    )
+    threads = max(runner.threads // len(units), 1) if runner.executor is None else 1
+    kept, totals = [sample.picks.take(np.empty(0, np.int64))], np.zeros(2, np.int64)
+    shared = (by, folder, threads)
+    for counts, *arrays in runner.map(
+        "Judging rows", _judge_unit, shared, units, lambda unit: unit[2]
+    ):
+        totals += counts
+        kept += [Picks.unpacked(tuple(arrays))] if arrays else []
+        kept = _bounded(kept, by.most_kept)
+    return Picks.joined(kept, stream.source).lowest(by.most_kept), int(totals[0]), int(totals[1])
+
+
+def _bounded(kept: list[Picks], most: int) -> list[Picks]:
+    return [Picks.joined(kept, "").lowest(most)] if sum(map(len, kept)) > 2 * most else kept
+
+
+def _judge_unit(
+    shared: tuple[Judge, Path | None, int], unit: tuple[tuple[Part, ...], int, int]
+) -> Arrays:
+    (by, folder, threads), (parts, start, size) = shared, unit
+    if folder is not None and not folder.is_dir():
+        raise InputError(f"a worker cannot see {folder}: put --out on a disk that all share")
+    kept, totals, stop = [], np.zeros(2, np.int64), start + size
+    for batch in batches_of(parts):
+        positions = np.arange(start, start := start + len(batch))
+        rows = Picks(like(batch, by.example), positions, positions, positions)
+        outcome = by.outcome(rows, Runner(threads), with_scores=folder is not None)
+        if folder is not None:
+            frame = pl.concat(row_frames(outcome))
+            frame.write_ipc(folder / f"{positions[0]:020}.arrow", compression="lz4")
+        odd = rows.take(outcome.passing_rows)
+        kept = _bounded([*kept, replace(odd, hashes=hashes_of(odd.table))], by.most_kept)
+        totals += len(odd), np.count_nonzero(outcome.flagged)
+    if start != stop:
+        raise InputError(f"{parts[0].name} changed while it was being read")
+    return (totals, *(Picks.joined(kept, "").lowest(by.most_kept).packed() if kept else ()))

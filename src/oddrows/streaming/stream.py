@@ -1,0 +1,153 @@
+"""A large table as units that can each be read on their own, as often as needed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddrows.compute.paths import STANDARD_INPUT
+from oddrows.tables import limits
+from oddrows.tables.frames import as_table, library_of
+from oddrows.tables.joining import joined, stacked
+from oddrows.tables.reading import whole_table
+from oddrows.tables.sources.parts import Part, Source, list_parts, name_of, read_batches
+from oddrows.tables.table import Table
+
+MOST_CELLS_HELD = 100_000_000
+"""Fixed, so that a table gives the same result on any machine."""
+CELLS_PER_BATCH = 4_000_000
+"""Enough to make each check's fixed cost small."""
+_BYTES_PER_UNIT = 16 * 2**20
+"""Smaller files are read together."""
+_BYTES_WORTH_COUNTING = 2**30
+"""More would hardly fit, so that the cells are counted before any is held."""
+_FRAME = "the table"
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    source: str
+    units: tuple[tuple[Part, ...], ...]
+
+    def batches(self) -> Iterator[Table]:
+        for unit in self.units:
+            yield from batches_of(unit)
+
+
+@dataclass(frozen=True, eq=False)
+class _InMemory:
+    """Rows of a Table, a LazyFrame or one partition of a Dask frame."""
+
+    data: Any
+    name: str = _FRAME
+    size: None = None
+
+    def batches(self, is_held_whole: bool = False) -> Iterator[Table]:
+        if isinstance(self.data, Table):
+            yield self.data
+        elif isinstance(self.data, pl.LazyFrame):
+            yield from (as_table(each) for each in self.data.collect_batches() if len(each))
+        elif len(frame := self.data.compute(scheduler="synchronous")):
+            yield as_table(frame)
+
+
+def open_source(source: Source, **reading: Any) -> Table | Stream:
+    parts = list_parts(source, **reading)
+    stream = Stream(name_of(source), _units(parts))
+    if any(getattr(part, "path", None) == STANDARD_INPUT or _is_pipe(part) for part in parts):
+        return open_data(whole_table(source, parts, read_batches(parts, is_held_whole=True)))
+    if sum(part.size or 0 for part in parts) > _BYTES_WORTH_COUNTING and _is_large(parts):
+        return stream
+    try:
+        return whole_table(source, parts, _while_small(read_batches(parts, is_held_whole=True)))
+    except limits.TooLarge:
+        return stream
+
+
+def open_data(data: Any) -> Table | Stream:
+    """Any table of the Python interface."""
+    if isinstance(data, pl.LazyFrame) or library_of(data) == "dask":
+        pieces = [data] if isinstance(data, pl.LazyFrame) else data.partitions
+        parts = [_InMemory(piece) for piece in pieces]
+        if _is_large(parts):
+            return Stream(_FRAME, tuple((part,) for part in parts))
+    table = as_table(data)
+    if len(table) * len(table.columns) <= MOST_CELLS_HELD:
+        return table
+    step = max(CELLS_PER_BATCH // len(table.columns), 1)
+    slices = (_slice(table, start, step) for start in range(0, len(table), step))
+    return Stream(table.source, tuple((_InMemory(each, table.source),) for each in slices))
+
+
+def batches_of(unit: Sequence[Part]) -> Iterator[Table]:
+    """The unit's rows in order, in batches of about ``CELLS_PER_BATCH``."""
+    held, cells = [], 0
+    for batch in read_batches(unit):
+        held.append(batch)
+        if (cells := cells + len(batch) * len(batch.columns)) >= CELLS_PER_BATCH:
+            yield joined(held, batch.source)
+            held, cells = [], 0
+    if cells:
+        yield joined(held, held[0].source)
+
+
+def like(batch: Table, example: Table) -> Table:
+    """With the columns of the whole table, in their order, and as text where those are."""
+    if _kinds(batch) == _kinds(example):
+        return batch
+    return stacked([example, batch], batch.source).take(np.arange(len(batch)) + len(example))
+
+
+def _kinds(table: Table) -> list[tuple[str, Any]]:
+    texts = (pl.Categorical, pl.Enum)
+    return [
+        (name, pl.String if kind in texts else kind) for name, kind in table.cells.schema.items()
+    ]
+
+
+def _slice(table: Table, start: int, length: int) -> Table:
+    """As ``take``, but without a copy."""
+    rows = slice(start, start + length)
+    return replace(
+        table,
+        cells=table.cells[rows],
+        lines=None if table.lines is None else table.lines[rows],
+        typed_numbers={name: mask[rows] for name, mask in table.typed_numbers.items()},
+        ragged={at - start: rest for at, rest in table.ragged.items() if 0 <= at - start < length},
+        files=None if table.files is None else table.files[rows],
+    )
+
+
+def _is_pipe(part: Part) -> bool:
+    return hasattr(part, "encoding") and part.size is None
+
+
+def _is_large(parts: Sequence[Part]) -> bool:
+    try:
+        for _ in _while_small(read_batches(parts)):
+            pass
+    except limits.TooLarge:
+        return True
+    return False
+
+
+def _while_small(batches: Iterator[Table]) -> Iterator[Table]:
+    cells = 0
+    for batch in batches:
+        if (cells := cells + len(batch) * len(batch.columns)) > MOST_CELLS_HELD:
+            raise limits.TooLarge
+        yield batch
+
+
+def _units(parts: Sequence[Part]) -> tuple[tuple[Part, ...], ...]:
+    units: list[list[Part]] = []
+    held = _BYTES_PER_UNIT
+    for part in parts:
+        if held >= _BYTES_PER_UNIT:
+            units.append([])
+            held = 0
+        units[-1].append(part)
+        held += part.size or 0
+    return tuple(map(tuple, units))

@@ -1,0 +1,126 @@
+"""Streaming, with its limits lowered so that small tables take that path."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+import oddrows
+from oddrows.cli.main import cli
+from oddrows.compute.running import Runner
+from oddrows.streaming import judging, sampling, stream
+
+ROWS = 24_000
+FAULTS = {700: "region", 9_100: "item", 15_500: "kg", 23_999: "region"}
+
+
+@pytest.fixture(autouse=True)
+def low_limits(monkeypatch):
+    monkeypatch.setattr(stream, "MOST_CELLS_HELD", 50_000)
+    monkeypatch.setattr(stream, "CELLS_PER_BATCH", 40_000)
+    monkeypatch.setattr(stream, "_BYTES_PER_UNIT", 1)
+    monkeypatch.setattr(sampling, "SAMPLE_CELLS", 30_000)
+
+
+@pytest.fixture(scope="module")
+def parcels():
+    random = np.random.default_rng(0)
+    depot = random.integers(0, 8, ROWS)
+    frame = pl.DataFrame(
+        {
+            "depot": [f"depot {'ABCDEFGH'[at]}" for at in depot],
+            "region": np.array(["north", "south", "east", "west"])[depot // 2],
+            "item": random.choice(["monitor", "keyboard", "speaker"], ROWS),
+            "kg": random.normal(20, 3, ROWS).round(3),
+        }
+    )
+    for row in (700, 23_999):
+        frame[row, "region"] = "east" if frame[row, "region"] == "west" else "west"
+    frame[9_100, "item"], frame[15_500, "kg"] = "keybaord", 2_100.0
+    return frame
+
+
+@pytest.fixture
+def folder(parcels, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "parts").mkdir()
+    for at, part in enumerate(parcels.iter_slices(8_000)):
+        part.write_csv(f"parts/{at}.csv")
+
+
+def run(line):
+    return CliRunner().invoke(cli, line.split(), catch_exceptions=False)
+
+
+def test_every_row_is_judged_and_keeps_its_position(parcels, tmp_path):
+    result = oddrows.scan(parcels.lazy())
+    assert dict(result.cells["row", "column"].rows()) == FAULTS
+    assert isinstance(result.flagged, np.memmap) and len(result.scores) == ROWS
+    assert np.flatnonzero(result.flagged).tolist() == sorted(FAULTS)
+    assert repr(result).startswith("4 of 24,000 rows are odd") and "row 15500" in repr(result)
+    assert "Every row was judged, in batches" in " ".join(repr(result).split())
+    assert repr(result.explain(9_100)).startswith("Row 9100 is odd")
+    assert result.explain(5).row == 5
+    result.to_html(tmp_path / "page.html")
+    assert "row 15501" in (tmp_path / "page.html").read_text()
+
+
+def test_row_order_and_batches_change_nothing(parcels, monkeypatch):
+    first, order = oddrows.scan(parcels), np.random.default_rng(1).permutation(ROWS)
+    monkeypatch.setattr(stream, "CELLS_PER_BATCH", 60_000)
+    second = oddrows.scan(parcels[order])
+    assert (first.surprise[order] == second.surprise).all()
+    assert first.scores[order] == pytest.approx(second.scores)
+
+
+def test_repeated_rows_keep_their_share_of_the_sample():
+    numbers = np.concatenate([np.zeros(30_000), np.arange(20_000) % 50 + 1, np.arange(50_000) + 99])
+    table = stream.open_data(pl.DataFrame({"x": numbers}))
+    drawn = sampling.draw_sample(table, Runner(1)).picks.table.cells["x"]
+    shares = [(drawn == 0).mean(), drawn.is_between(1, 50).mean()]
+    assert shares == pytest.approx([0.3, 0.2], abs=0.02)
+    assert drawn.filter(drawn > 50).is_unique().all()
+
+
+def test_a_folder_is_scanned_written_and_scored(folder, parcels, tmp_path):
+    printed = json.loads(run("scan parts --json --out o.csv --keep-columns --save m").stdout)
+    assert (printed["rows"], printed["flagged_rows"]) == (ROWS, len(FAULTS))
+    written = pl.read_csv("o.csv")
+    assert written["row"].to_list() == list(range(1, ROWS + 1))
+    assert written.filter("flagged")["row"].to_list() == [row + 1 for row in FAULTS]
+    assert written["kg"].equals(parcels["kg"]) and not list(tmp_path.glob(".oddrows-*"))
+    assert "row 9101 (1.csv, line 1102)" in run("score m parts").stdout
+    parcels.with_columns(kg=pl.col("kg") * 2.2).write_parquet("pounds.parquet")
+    result = run("score m pounds.parquet --json --fail-on-errors")
+    assert result.exit_code == 1 and json.loads(result.stdout)["counts"]["file"] == 1
+
+
+def test_accepted_rows_are_not_flagged_and_a_long_list_says_that_it_is_cut(folder, monkeypatch):
+    run("scan parts --write-accept fine.txt")
+    assert run("scan parts --accept fine.txt --fail-on-findings").exit_code == 0
+    monkeypatch.setattr(judging, "MOST_CELLS_KEPT", 8)
+    printed = " ".join(run("scan parts").stdout.split())
+    assert printed.startswith("4 of 24,000 rows") and "cover 2 of the odd rows" in printed
+
+
+def test_a_run_resumes_with_its_rows(folder):
+    for name in ("first.csv", "second.csv"):
+        assert run(f"scan parts --resume work --out {name}").exit_code == 0
+    assert pl.read_csv("first.csv").equals(pl.read_csv("second.csv"))
+
+
+def test_workers_give_the_same_for_a_dask_frame(parcels):
+    distributed, frames = map(pytest.importorskip, ("distributed", "dask.dataframe"))
+    frame = frames.from_pandas(parcels.to_pandas(), npartitions=2)
+    options = {
+        "processes": False,
+        "n_workers": 1,
+        "protocol": "tcp",
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+    }
+    with distributed.Client(**options, scheduler_port=0) as client:
+        result = oddrows.scan(frame, executor=client)
+    assert (result.surprise == oddrows.scan(parcels).surprise).all()
