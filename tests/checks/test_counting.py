@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oddrows.checks.numbers.ordering import Ordered
 
 from oddrows.checks.combinations import triples
 from oddrows.checks.combinations.cells import cell_evidence, repeat_factor, telling
@@ -141,20 +140,3 @@ def test_a_selection_of_triples_follows_content(monkeypatch):
         assert 0 < patterns.triples_searched < patterns.triples_possible
         found.append((patterns.triples_searched, sorted(patterns.cells.strength)))
     assert found[0] == found[1]
-
-
-@settings(max_examples=25)
-@given(seeds, st.sampled_from([(-7, 1), (1, 2**-52), (-1, 2**-52)]))
-def test_grouping_sorts_each_level_of_each_grouping(seed, scale):
-    random = np.random.default_rng(seed)
-    values = np.where(random.random(60) < 0.2, np.nan, random.integers(15, size=60))
-    values = scale[0] + scale[1] * values
-    sizes = np.array([1, 4, 9])
-    levels = random.integers(sizes[:, None] + 1, size=(3, 60), dtype=np.int32)
-    number = Ordered(values, for_contexts=True)
-    groups = number.grouped([2, 0, 1], levels, sizes, np.zeros(3, dtype=bool))
-    assert groups.rows.sum() == ((levels < sizes[:, None]) & ~np.isnan(values)).sum()
-    for group in np.flatnonzero(groups.rows):
-        own = values[(levels[groups.context[group]] == groups.level[group]) & ~np.isnan(values)]
-        ranks = groups.ranks[groups.starts[group] :][: groups.rows[group]]
-        assert number.distinct[ranks].tolist() == sorted(own)

@@ -125,6 +125,12 @@ def test_a_value_that_changes_with_time_or_with_a_third_column_is_no_error():
     assert not errors(oddrows.scan(frame_of(cells)))
 
 
+def test_a_value_that_goes_with_any_key_is_no_error():
+    cells = depots()
+    cells["region"][:60] = "by arrangement"
+    assert not errors(oddrows.scan(frame_of(cells, "depot", "region")))
+
+
 def reports(reliabilities, seed=0):
     """Each source reports three facts on each of 80 things; bad sources share their mistakes."""
     random = np.random.default_rng(seed)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddrows.checks.combinations.matches import Matches, record
 from oddrows.checks.common.chance import scarcity, shared
-from oddrows.checks.common.matches import Matches, record
 from oddrows.compute.compiling import kernel
 from oddrows.compute.records import Records, check_array, check_range, run_starts
 
 _MOST_REPEATS = 6
+"""A judgement: more rows than this with one contradiction look like a true subgroup."""
 _MARKS = 1 << 18
 
 
@@ -43,6 +44,10 @@ class Cells(Records):
         check_range(self.odd, 3)
         check_range(np.nan_to_num(self.expected, nan=-1), 1 << 62)
         check_range(self.usual, sizes[self.groupings[np.arange(len(self)), self.odd]])
+
+    def agreement(self) -> np.ndarray:
+        """The share of the other rows in each cell's context that have the usual level."""
+        return self.usual_rows / np.maximum(self.context_rows - self.seen, 1)
 
 
 def cell_evidence(

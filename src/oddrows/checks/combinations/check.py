@@ -1,12 +1,14 @@
 """The check of pairs and triples of values that far fewer rows have than chance would give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from oddrows.checks.combinations.cells import CellIndex, Cells
+from oddrows.checks.combinations.matches import Matches, find_hits, hits_of
 from oddrows.checks.combinations.pairs import search_pairs
 from oddrows.checks.combinations.triples import search_triples
 from oddrows.checks.common.conditions import (
@@ -20,9 +22,11 @@ from oddrows.checks.common.conditions import (
 )
 from oddrows.checks.common.counting import Counter
 from oddrows.checks.common.levels import Grouping, groupings_of, levels_of, sizes_of
-from oddrows.checks.common.matches import Matches, as_suspects, find_hits, hits_of
 from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
-from oddrows.compute.records import check_range
+from oddrows.compute.records import check_range, run_starts
+
+_WRONG = 0.25
+"""About the share of planted swaps among the rows that this check flags in a census table."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +54,14 @@ class Combinations(Check):
         levels = levels_of(rows, groupings)
         pairs = search_pairs(groupings, levels, rows.runner)
         triples = search_triples(groupings, levels, pairs.association, rows.runner)
+        cells = Cells.joined([pairs.cells, triples.cells])
+        # A thin cell in a context that allows many things is a tendency, and no contradiction.
+        strength = np.minimum(cells.strength, cells.strength * cells.agreement())
         return cls(
             tuple(column.name for column in rows.encoded.schema.columns),
             len(rows),
             groupings,
-            Cells.joined([pairs.cells, triples.cells]),
+            replace(cells, strength=strength),
             triples.searched,
             triples.possible,
         )
@@ -67,10 +74,26 @@ class Combinations(Check):
         levels, index = levels_of(rows, self.groupings), CellIndex.of(self.cells.take(met), met)
         shared = (levels, self._entry_columns, len(self.columns), rows.cut, index)
         hits = find_hits(rows, _judge_unit, shared)
-        columns, kinds = self._entry_columns[hits.entries], np.zeros(len(hits), np.int64)
-        return list(
-            as_suspects(rows, hits, columns, hits.culprits, kinds, ["combination"], hits.entries)
-        )
+        columns, names = self._entry_columns[hits.entries], self.columns
+        # Where the rest of a context is unanimous, the cell that stands out is the one to look at.
+        is_exception = self.cells.take(hits.entries).agreement() >= 1
+        blamed = np.where((hits.culprits < 0) & is_exception, columns[:, 0], hits.culprits)
+        probability = np.where((blamed >= 0) & (hits.strengths >= rows.cut), _WRONG, 0.0)
+        keys = (*columns.T, blamed)
+        order = np.lexsort(keys)
+        return [
+            Suspects(
+                "combination",
+                tuple(dict.fromkeys(names[at] for at in columns[own[0]])),
+                names[blamed[own[0]]] if blamed[own[0]] >= 0 else None,
+                hits.rows[own],
+                hits.strengths[own],
+                probability[own],
+                hits.entries[own],
+            )
+            for start, stop in pairwise(run_starts(*(key[order] for key in keys)).tolist())
+            for own in [order[start:stop]]
+        ]
 
     @property
     def checked(self) -> tuple[str, ...]:

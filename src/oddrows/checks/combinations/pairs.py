@@ -24,7 +24,9 @@ from oddrows.compute.running import Runner
 
 _LEAST_EXPECTED = 2.0
 _LEAST_EVIDENCE = 1.5
+"""A cell that falls short of these is never shown, and only adds to the model's size."""
 _LEAST_THIN_ROWS = 5
+"""The usual least count for comparing a cell with its expectation."""
 _VISITS_PER_UNIT = 20_000_000
 _MOST_CELLS = 1_000_000
 """About 80 MB. Only hundreds of related columns get there, where each fault shows many times."""
@@ -40,7 +42,7 @@ class PairSearch:
 
 def search_pairs(groupings: tuple[Grouping, ...], levels: np.ndarray, runner: Runner) -> PairSearch:
     usable = np.array(
-        [i for i, grouping in enumerate(groupings) if is_countable(grouping)], dtype=np.int64
+        [i for i, grouping in enumerate(groupings) if len(grouping) > 1], dtype=np.int64
     )
     sizes = np.array([len(grouping) for grouping in groupings])
     rows = levels.shape[1]
@@ -60,10 +62,6 @@ def search_pairs(groupings: tuple[Grouping, ...], levels: np.ndarray, runner: Ru
         cells.append(Cells(*arrays))
     odd = Cells.joined(cells)
     return PairSearch(replace(odd, strength=odd.strength - correction(tests)), association)
-
-
-def is_countable(grouping: Grouping) -> bool:
-    return grouping.kind != "bands" and len(grouping) > 1
 
 
 class _Block:

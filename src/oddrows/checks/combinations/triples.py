@@ -7,7 +7,6 @@ from math import comb
 import numpy as np
 
 from oddrows.checks.combinations.cells import Cells, cell_evidence, telling
-from oddrows.checks.combinations.pairs import is_countable
 from oddrows.checks.common.chance import correction
 from oddrows.checks.common.levels import Grouping
 from oddrows.compute.compiling import kernel
@@ -17,10 +16,13 @@ from oddrows.compute.running import Runner
 _LEAST_EXPECTED = 8
 _LEAST_RATIO = 8
 _LEAST_EVIDENCE = 6.0
+"""There are so many triples that a cell short of these three could not be flagged."""
 _MOST_LEVELS = 63
+"""With the rest, a cube of counts then stays within a megabyte."""
 _VISITS_PER_CELL = 4
 _VISITS = 150_000_000
 _VISITS_PER_ROW = 200
+"""The budget of counting steps, which keeps the search to about a third of a scan's time."""
 _VISITS_PER_UNIT = 10_000_000
 _MOST_CANDIDATES = 200_000
 
@@ -64,7 +66,7 @@ def search_triples(
 
 
 def _common_levels(grouping: Grouping) -> int:
-    if not is_countable(grouping):
+    if len(grouping) < 2:
         return 0
     # Cutting by count, not by position, treats levels of equal count alike.
     least = max(2 * _LEAST_EXPECTED, grouping.counts[_MOST_LEVELS:].max(initial=0) + 1)

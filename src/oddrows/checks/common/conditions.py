@@ -18,7 +18,7 @@ class Condition:
 
     column: int
     text: str
-    """Such as ``sex = Female`` or ``quantity from 3 to 5``."""
+    """Such as ``sex = Female`` or ``fee not 0``."""
     low: float
     high: float
     but: tuple[float, ...] = ()
@@ -34,17 +34,6 @@ class Condition:
 def about(expected: float) -> str:
     """Two significant digits: a chance count deserves no more."""
     return f"about {float(f'{expected:.2g}'):,.0f}"
-
-
-def span(column: Column, first: float, second: float) -> str:
-    low, high = (format_value(column, value) for value in sorted((first, second)))
-    return low if low == high else f"{low} to {high}"
-
-
-def range_condition(column: Column, position: int, first: float, second: float) -> Condition:
-    ends = span(column, first, second)
-    text = f"{quoted(column.name)} {'from' if ' to ' in ends else '='} {ends}"
-    return Condition(position, text, min(first, second), max(first, second))
 
 
 def any_other(column: Column, grouping: Grouping) -> str:
@@ -69,11 +58,7 @@ def level_condition(column: Column, grouping: Grouping, level: int) -> Condition
     if np.isnan(key) or key == UNREADABLE:
         text = f"{name} {'missing' if np.isnan(key) else 'unreadable'}"
         return Condition(grouping.column, text, np.nan, np.nan)
-    return range_condition(column, grouping.column, key, float(grouping.ends[level]))
-
-
-def with_context(context: tuple[Condition, ...]) -> str:
-    return f" with {' and '.join(condition.text for condition in context)}" if context else ""
+    return Condition(grouping.column, f"{name} = {format_value(column, key)}", key, key)
 
 
 def have(rows: Profiled, count: int) -> str:
@@ -86,7 +71,8 @@ def instead(
     rows: Profiled, context: tuple[Condition, ...], others: int, usual: Condition, agreeing: int
 ) -> str:
     """What the ``others`` in a context have."""
-    group = f"{'other ' * rows.fitted}{rows.counted(others)}{with_context(context)}"
+    given = f" with {' and '.join(condition.text for condition in context)}" * bool(context)
+    group = f"{'other ' * rows.fitted}{rows.counted(others)}{given}"
     if agreeing == others:
         return f"The {group} {'has' if others == 1 else 'all have'} {usual.text}."
     return f"Of the {group}, {agreeing:,} {'has' if agreeing == 1 else 'have'} {usual.text}."

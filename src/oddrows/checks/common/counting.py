@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.checks.common.conditions import Condition, any_other, meeting, with_context
+from oddrows.checks.common.conditions import any_other
 from oddrows.checks.common.levels import ANY_OTHER, UNREADABLE, Grouping, levels_of
 from oddrows.checks.common.wording import MISSING
 from oddrows.checks.pictures import Counts, CrossTable
@@ -55,23 +55,14 @@ class Counter:
             counts.reshape(shape),
         )
 
-    def bars(
-        self, odd: int, context: tuple[Condition, ...] = (), usual: Condition | None = None
-    ) -> Counts:
-        """A column's values in a context, or else in the fitted table."""
+    def bars(self, odd: int) -> Counts:
+        """A column's commonest values in the fitted table, and the row's own."""
         grouping, levels = self.groupings[odd], levels_of(self.rows, self.groupings)[odd]
         counts = np.append(grouping.counts, 0)
         group = self.rows.counted(int(counts.sum()))
-        if context:
-            counts = np.bincount(levels[meeting(self.rows, context)], minlength=len(counts))
-            group = f"{self.rows.here(int(counts.sum()))}{with_context(context)}"
         own = int(levels[self.row])
         own_count, counts[own] = int(counts[own]), 0
-        weights = counts * 1.0
-        if usual:
-            weights[:-1] += counts.max() * (usual.holds(grouping.keys) & (counts[:-1] > 0))
-        chosen, rest = _strongest(weights, _BARS)
-        chosen = chosen[np.argsort(-counts[chosen], kind="stable")]
+        chosen, rest = _strongest(counts, _BARS)
         labels = (*(self._label(odd, at) for at in chosen), *rest, self._label(odd, own))
         sizes = counts[chosen].tolist() + [int(counts.sum() - counts[chosen].sum())] * len(rest)
         return Counts(f"{self._name(odd)} in {group}", labels, (*sizes, own_count), (len(sizes),))

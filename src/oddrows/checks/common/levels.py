@@ -1,7 +1,7 @@
 """The ways in which a column divides the rows into groups, called levels.
 
 A category has a level per value. A number has one for each value if it takes only a few, else
-for its commonest value, missing and the rest. Only models of format 1 have bands of a number.
+for its commonest value, missing and the rest.
 """
 
 from dataclasses import dataclass
@@ -19,28 +19,27 @@ ANY_OTHER = np.inf
 UNREADABLE = -np.inf
 
 _FEW_VALUES = 20
+"""Enough for months, ratings and small counts."""
 _COMMON_SHARE = 0.25
+"""A number that this share of the rows have, such as 0, is a state rather than a measurement."""
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """One column's levels: the commonest first, but bands in order.
+    """One column's levels: the commonest first.
 
     A row at none of them, such as one with an unseen category, gets the level ``len(grouping)``.
     """
 
     column: int
-    kind: Literal["category", "values", "bands"]
+    kind: Literal["category", "values"]
     keys: np.ndarray
-    """Per level: a category's code; a number, NaN, ANY_OTHER or UNREADABLE; a band's start."""
+    """Per level: a category's code, or a number, NaN, ANY_OTHER or UNREADABLE."""
     counts: np.ndarray
-    ends: np.ndarray
-    """The highest value in each band; the keys again for the other kinds."""
 
     def __post_init__(self) -> None:
         check_array(self.counts, np.int64, (max(self.counts.size, 1),))
-        for array in (self.keys, self.ends):
-            check_array(array, np.float64, self.counts.shape)
+        check_array(self.keys, np.float64, self.counts.shape)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -83,10 +82,7 @@ def fit_groupings(encoded: Encoded, runner: Runner) -> tuple[Grouping, ...]:
     columns = encoded.schema.columns
     order = sorted(range(len(columns)), key=lambda position: columns[position].name)
     found = _locally(runner).map("Counting values", _column_groupings, encoded, order)
-    groupings = [
-        cast(Grouping, grouping) for column_groupings in found for grouping in column_groupings
-    ]
-    return tuple(sorted(groupings, key=lambda grouping: grouping.kind == "bands"))
+    return tuple(cast(Grouping, grouping) for (grouping,) in found)
 
 
 def level_matrix(groupings: tuple[Grouping, ...], encoded: Encoded, runner: Runner) -> np.ndarray:
@@ -125,7 +121,7 @@ def _by_count(
     position: int, kind: Literal["category", "values"], keys: np.ndarray, counts: np.ndarray
 ) -> Grouping:
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    return Grouping(position, kind, keys[order], counts[order].astype(np.int64), keys[order])
+    return Grouping(position, kind, keys[order], counts[order].astype(np.int64))
 
 
 def _fill_levels(shared: tuple[tuple[Grouping, ...], Encoded, np.ndarray], index: int) -> tuple:
@@ -140,14 +136,10 @@ def _fill_levels(shared: tuple[tuple[Grouping, ...], Encoded, np.ndarray], index
         by_code.take(values, out=levels, mode="wrap")
         return ()
     values = np.require(values, requirements=["C", "W"])
-    if grouping.kind == "bands":
-        ends = np.append(grouping.keys[1:], grouping.ends[-1])
-        _mark_ranges(values, grouping.keys, ends, len(grouping), levels)
-        return ()
     exact = np.where(np.isfinite(grouping.keys), grouping.keys, np.nan)
     # Most numbers have only ANY_OTHER, and zeros that are never written take no memory.
     if grouping.keys[0] != ANY_OTHER or np.isfinite(exact).any():
-        _mark_ranges(values, exact, exact, grouping.level_of(ANY_OTHER), levels)
+        _mark_values(values, exact, grouping.level_of(ANY_OTHER), levels)
     levels[np.isnan(values)] = grouping.level_of(np.nan)
     if grouping.column in encoded.unreadable:
         levels[encoded.unreadable[grouping.column]] = grouping.level_of(UNREADABLE)
@@ -155,15 +147,13 @@ def _fill_levels(shared: tuple[tuple[Grouping, ...], Encoded, np.ndarray], index
 
 
 @kernel
-def _mark_ranges(
-    values: np.ndarray, lows: np.ndarray, highs: np.ndarray, elsewhere: int, levels: np.ndarray
-) -> None:
-    """Give each value the last range that holds it. Without branches, this beats a search."""
+def _mark_values(values: np.ndarray, keys: np.ndarray, elsewhere: int, levels: np.ndarray) -> None:
+    """Give each value its position among a few keys. Without branches, this beats a search."""
     for start in range(0, len(values), 2048):
         block, marks = values[start : start + 2048], levels[start : start + 2048]
         for row in range(len(block)):
             marks[row] = elsewhere
-        for level in range(len(lows)):
-            low, high = lows[level], highs[level]
+        for level in range(len(keys)):
+            key = keys[level]
             for row in range(len(block)):
-                marks[row] = level if (block[row] >= low) & (block[row] <= high) else marks[row]
+                marks[row] = level if block[row] == key else marks[row]

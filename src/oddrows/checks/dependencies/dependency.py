@@ -6,6 +6,10 @@ import numpy as np
 
 from oddrows.checks.dependencies.groups import NONE, Groups
 
+_UNBOUND_SHARE = 0.3
+"""Slips scatter, so a value that makes up this much of them, and is seldom usual, is none."""
+_UNBOUND_DOUBT = 0.45
+
 
 @dataclass(frozen=True, eq=False)
 class Dependency:
@@ -29,6 +33,8 @@ class Dependency:
     """Sorted, as made by ``cell``."""
     exception_rows: np.ndarray
     exception_doubt: np.ndarray
+    unbound: np.ndarray
+    """Values of the target that turn up with any key, as "negotiated" does among tariffs."""
     source: str = ""
     """The column that says who reported a value, where their reliability decides the usual one."""
 
@@ -54,10 +60,18 @@ class Dependency:
         counts = (each.astype(np.int32) for each in (usual, groups.sizes, agreeing, groups.gaps))
         doubt, gap_doubt, cell_doubt = (each.astype(np.float32) for each in doubts)
         exceptions = cell(groups.key[odd], groups.target[odd]), groups.counts[odd], cell_doubt[odd]
-        overall = np.append(np.bincount(groups.target, groups.counts), 1)[usual]
+        totals = np.bincount(groups.target, groups.counts)
+        overall = np.append(totals, 1)[usual]
         gain = np.maximum(agreeing - 1, 0) @ np.log(groups.counts.sum() / overall)
         strength = float(gain / max(groups.counts @ odd, 1))
-        return cls(*names, evidence, strength, *counts, doubt, gap_doubt, *exceptions, source)
+        as_exception = np.bincount(groups.target, groups.counts * odd)
+        is_unbound = (
+            as_exception > np.maximum(totals / 2, _UNBOUND_SHARE * as_exception.sum())
+        ) & (np.bincount(groups.target, odd) > 2)
+        unbound = np.flatnonzero(is_unbound & (not source))
+        return cls(
+            *names, evidence, strength, *counts, doubt, gap_doubt, *exceptions, unbound, source
+        )
 
     def at(self, array: np.ndarray, key: np.ndarray, otherwise: float) -> np.ndarray:
         """A per-key array's entry for each code, of which some may be no fitted value."""
@@ -77,7 +91,7 @@ class Dependency:
                 self.exception_rows[at[known]],
                 self.exception_doubt[at[known]],
             )
-        return rows, doubt
+        return rows, doubt * np.where(np.isin(target, self.unbound), _UNBOUND_DOUBT, 1)
 
     def against(self, key: np.ndarray, target: np.ndarray) -> np.ndarray:
         """For each row, the probability that its two cells are not both right."""

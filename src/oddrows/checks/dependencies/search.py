@@ -101,7 +101,9 @@ class Search:
             mixture.next_slipped / (1 + odds ** (1.0 - groups.agreeing)) * (groups.sizes > 0)
         )
         gap_doubt = self._gap_doubt(key, target, groups) * mixture.slipped * mixture.is_key
-        repeated = np.count_nonzero(groups.sizes > 1)
+        # Keys that merely have the commonest value show little.
+        usual = groups.usual[(groups.sizes > 1) & (groups.usual != NONE)]
+        repeated = min(len(usual), 2 * (len(usual) - np.bincount(usual).max(initial=0)))
         trust = _CEILING * repeated / (repeated + _FEW_GROUPS)
         doubts = (trust * next_doubt, trust * gap_doubt, trust * doubt)
         return Dependency.of(self._names(key, target), evidence, groups, groups.usual, doubts)

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -19,7 +19,7 @@ _WORD = re.compile(r"(?<!\w)[^\W\d_]{4}|[^\W\d_]{2} [^\W\d_]{2}")
 
 # Two spellings of a word are hardly ever two things, so these are judgements and not estimates.
 # `fix` applies only the first unasked.
-_WORDS, _CODES, _UNCLEAR = 0.97, 0.85, 0.6
+_WORDS, _CODES, _UNCLEAR, _NEW_NAME = 0.97, 0.85, 0.6, 0.4
 _CODE_RATIO = 10
 """Case may matter in a code, as in genotypes AA, Aa and aa: its variant must be this much rarer."""
 
@@ -54,6 +54,13 @@ class Variants(Check):
             found = _variants(dict(zip(labels, counts.tolist(), strict=True)), words.texts)
             for text in self.apart.get(name, ()):
                 found.pop(text, None)
+            if name in rows.encoded.schema.roles.growing:
+                # A new name may be somebody else's, and the fitted rows cannot tell.
+                found |= {
+                    t: replace(e, probability=_NEW_NAME, evidence=rows.near_miss)
+                    for t, e in found.items()
+                    if not e.rows and _may_differ(t, e.meant)
+                }
             if found:
                 suspects.append(as_suspects(rows, name, words, found))
         return suspects
@@ -99,12 +106,7 @@ def _variants(fitted: dict[str, int], texts: list[str]) -> dict[str, Respelt]:
 
 
 def _apart(rows: Profiled, name: str, found: dict[str, Respelt]) -> tuple[str, ...]:
-    """Accents and inner capitals can tell names apart, unlike a change of the whole style."""
-    doubtful = [
-        text
-        for text, entry in found.items()
-        if _difference(text, entry.meant) == "accents" or _differ_inside(text, entry.meant)
-    ]
+    doubtful = [text for text, entry in found.items() if _may_differ(text, entry.meant)]
     if not doubtful:
         return ()
     words = vocabulary(rows, name)
@@ -114,10 +116,11 @@ def _apart(rows: Profiled, name: str, found: dict[str, Respelt]) -> tuple[str, .
     return tuple(text for text, ratio in zip(doubtful, ratios, strict=True) if ratio < 1 / 2)
 
 
-def _differ_inside(text: str, usual: str) -> bool:
-    """As DeWitt and Dewitt do."""
+def _may_differ(text: str, usual: str) -> bool:
+    """Accents and inner capitals can tell names apart, unlike a change of the whole style."""
     inner = [bool(_INNER_CAPITAL.search(each)) for each in (text, usual)]
-    return inner[0] != inner[1] and not any(_style(text) + _style(usual))
+    is_inside = inner[0] != inner[1] and not any(_style(text) + _style(usual))
+    return is_inside or _difference(text, usual) == "accents"
 
 
 def _probability(text: str, usual: str, rival_rows: int, usual_rows: int) -> float:

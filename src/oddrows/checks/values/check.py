@@ -17,6 +17,7 @@ from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
 from oddrows.checks.values import evidence
 
 _LEAST_EVIDENCE = 3.0
+"""Less than this is not even worth a look, once the other columns are allowed for."""
 _CODE_IS_WRONG = 0.7
 """A judgement: R among the names of languages is true, and C among degrees of damage is not."""
 
@@ -37,8 +38,6 @@ class Values(Check):
         found, table, encoded = [], rows.table, rows.encoded
         levels, tests = levels_of(rows, self.groupings), correction(2 * len(self.columns))
         for at, grouping in enumerate(self.groupings):
-            if grouping.kind == "bands":
-                continue
             column = encoded.schema.columns[grouping.column]
             found += self._codes_among_words(rows, at)
             for sort, weigh in ("stray", evidence.stray_evidence), ("gap", evidence.gap_evidence):
@@ -108,7 +107,7 @@ class Values(Check):
             seen,
             title=f"{quoted(column.name)}: codes among words" * (sort == "code"),
             typical=partial(meeting, rows, [usual]),
-            picture=partial(bars, at, (), usual),
+            picture=partial(bars, at),
         )
 
     @property

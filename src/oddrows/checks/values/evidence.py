@@ -13,6 +13,7 @@ from oddrows.tables.cells import MISSING_MARKERS
 from oddrows.tables.table import Table
 
 _MOST_WORDS = 50
+"""A longer list is open, as one of firms is, and may well have a 3M or an X."""
 _CODES_RARER = 5
 _WORD = re.compile(r"[^\W\d_]{2}")
 _CODE = re.compile(r"[^\W\d_]|[\W\d_]+")

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from oddrows.checks.registry import CHECKS
 from oddrows.checks.spelling.typos import Typos
 from oddrows.models.format1.rules import converted_rules
 
-_FAMILIES = math.log(8)
-"""Format 1 took the correction for its eight families of tests off every strength."""
+_FAMILIES = math.log(sum(check.families for check in CHECKS))
+"""Format 1 took the correction for the families of tests off every strength, not the cut."""
 
 
 def label_checks(patterns: dict[str, Any], names: list[str]) -> dict[str, Any]:
@@ -19,7 +20,13 @@ def label_checks(patterns: dict[str, Any], names: list[str]) -> dict[str, Any]:
     broken, dependencies = converted_rules(patterns)
     cells = {name: np.concatenate([cells[name], more]) for name, more in broken.items()}
     cells["strength"] += _FAMILIES
-    counted = {"columns": names, "groupings": patterns["views"]}
+    # Bands of numbers came last, and served only as contexts for other numbers.
+    groupings = [
+        {name: each[name] for name in ("column", "kind", "keys", "counts")}
+        for each in patterns["views"]
+        if each["kind"] != "bands"
+    ]
+    counted = {"columns": names, "groupings": groupings}
     copied = ("rows", "triples_searched", "triples_possible")
     return {
         **_spelling_checks(patterns),

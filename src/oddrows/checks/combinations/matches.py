@@ -1,18 +1,17 @@
-"""The learned entries, such as scarce cells or fences, that rows meet.
+"""The scarce cells, here called entries, that rows meet.
 
-One wrong cell meets many entries, so only the strongest for each of a row's columns is kept.
+One wrong value meets many entries, so only the strongest for each of a row's columns is kept.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddrows.checks.protocol import Profiled, Suspects
+from oddrows.checks.protocol import Profiled
 from oddrows.compute.compiling import inner_kernel
-from oddrows.compute.records import Records, run_starts
+from oddrows.compute.records import Records
 
 NO_ENTRY = -1
 _CELLS_PER_UNIT = 1 << 19
@@ -67,16 +66,6 @@ def record(matches: Matches, row: int, entry: int, strength: float) -> None:
             previous = column
 
 
-def level_slots(
-    starts: np.ndarray, levels: np.ndarray, sizes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A look-up from a group's offset plus a level to the record at that level, or -1."""
-    offsets = np.append(0, np.cumsum(sizes + 1))
-    slots = np.full(offsets[-1], -1, np.int32)
-    slots[np.repeat(offsets[:-1], np.diff(starts)) + levels] = np.arange(len(levels))
-    return offsets, slots
-
-
 def hits_of(matches: Matches, start: int) -> tuple[np.ndarray, ...]:
     """The fields of ``Hits``: every entry that was kept, and each other row's best."""
     weak = np.flatnonzero((matches.top_entry != NO_ENTRY) & (matches.top_strength < matches.cut))
@@ -104,30 +93,3 @@ def find_hits(rows: Profiled, work: Callable[[Any, Any], Any], shared: Any) -> H
     step = max(_CELLS_PER_UNIT // max(len(rows.encoded.values), 1), _LEAST_ROWS_PER_UNIT)
     units = [(start, start + step) for start in range(0, max(len(rows), 1), step)]
     return Hits.joined(Hits(*part) for part in rows.runner.map("Judging rows", work, shared, units))
-
-
-def as_suspects(
-    rows: Profiled,
-    hits: Hits,
-    columns: np.ndarray,
-    blamed: np.ndarray,
-    kinds: np.ndarray,
-    kind_names: Sequence[str],
-    causes: np.ndarray,
-) -> Iterator[Suspects]:
-    """Group hits by their ``columns``, the ``blamed`` one (or -1) and their kind."""
-    names = [column.name for column in rows.encoded.schema.columns]
-    shape = (len(names),) * columns.shape[1] + (len(names) + 1, len(kind_names))
-    keys = np.ravel_multi_index((*columns.T, blamed + 1, kinds), shape) if names else kinds
-    order = np.argsort(keys, kind="stable")
-    for start, stop in pairwise(run_starts(keys[order]).tolist()):
-        mine = order[start:stop]
-        first = mine[0]
-        yield Suspects(
-            kind_names[kinds[first]],
-            tuple(dict.fromkeys(names[at] for at in columns[first].tolist())),
-            names[blamed[first]] if blamed[first] >= 0 else None,
-            hits.rows[mine],
-            hits.strengths[mine],
-            causes=causes[mine],
-        )
