@@ -108,6 +108,17 @@ def test_a_second_format_and_a_counter_that_grows_are_no_errors():
     assert not model.scan(table("ticket", {})[390:]).flagged.any()
 
 
+@pytest.mark.parametrize(("rows", "step"), [(30_000, 1), (300, 37)])
+def test_a_running_id_may_gain_a_digit(rows, step):
+    numbers = 10**7 + step * pl.int_range(-rows, 10, eager=True)
+    frame = pl.DataFrame({"ticket": "A-" + numbers.cast(pl.String)})
+    assert not oddrows.scan(frame[:rows]).model.scan(frame[rows:]).flagged.any()
+
+
+def test_odd_capitals_are_no_slip_in_a_column_without_slips():
+    assert not likely(clean_model("shop").scan(table("shop", {0: "eBay", 1: "iPhone Bakery"})[:2]))
+
+
 def test_many_typos_do_not_hide_each_other_whatever_the_order():
     random, changes = np.random.default_rng(1), {}
     for row in range(0, ROWS, 5):

@@ -95,7 +95,7 @@ def _learn(rows: Profiled, name: str) -> Format | None:
     # One value that fills many rows, such as a placeholder, says little of the others' shape.
     weights = np.minimum(counts, max(counts.sum() // _LEAST_VALUES, 1))
     has_width = bool(_FIXED_WIDTH.intersection(name_words(name)))
-    if not (shapes := main_shapes(texts, weights, has_width)):
+    if not (shapes := main_shapes(texts, weights, has_width, len(rows) / counts.sum())):
         return None
     fits = matches(texts, shapes)
     if weights[fits].sum() < LEAST_COVERED * weights.sum() or fits.sum() < _LEAST_VALUES:

@@ -55,10 +55,13 @@ def matches(texts: pl.Series, shapes: tuple[Shape, ...]) -> np.ndarray:
     return texts.str.contains(f"^(?:{'|'.join(shape.pattern for shape in shapes)})$").to_numpy()
 
 
-def main_shapes(texts: pl.Series, counts: np.ndarray, has_width: bool) -> tuple[Shape, ...]:
+def main_shapes(
+    texts: pl.Series, counts: np.ndarray, has_width: bool, thinning: float
+) -> tuple[Shape, ...]:
     """Up to three shapes; none for words, or for codes of many shapes.
 
-    ``has_width`` says that the digits are no counter, which would grow longer.
+    ``has_width`` says that the digits are no counter, which would grow longer. The column
+    has ``thinning`` times the rows of these values.
     """
     for label, (sign, pattern) in _KNOWN.items():
         if counts[texts.str.contains(sign).to_numpy()].sum() >= LEAST_COVERED * counts.sum():
@@ -78,7 +81,7 @@ def main_shapes(texts: pl.Series, counts: np.ndarray, has_width: bool) -> tuple[
     shapes = []
     for each in chosen:
         own = (skeletons == each).to_numpy()
-        shapes.append(_shape(each, texts.filter(own), counts[own], is_fine, has_width))
+        shapes.append(_shape(each, texts.filter(own), counts[own], is_fine, has_width, thinning))
     # Letters of any length are words, as in an address, and words take many shapes.
     has_words = any(re.search(r"[Aax]\+", shape.label) for shape in shapes)
     if not shapes[0].template and texts.str.len_chars().median() < _SHORTEST:  # type: ignore[operator]
@@ -95,7 +98,12 @@ def _commonest(skeletons: pl.Series, counts: np.ndarray) -> tuple[list[str], flo
 
 
 def _shape(
-    skeleton: str, texts: pl.Series, counts: np.ndarray, is_fine: bool, has_width: bool
+    skeleton: str,
+    texts: pl.Series,
+    counts: np.ndarray,
+    is_fine: bool,
+    has_width: bool,
+    thinning: float,
 ) -> Shape:
     """Give each run of a skeleton the alphabet and the length that nearly all values have."""
     classes = _FINE if is_fine else {"x": _ANY}
@@ -128,7 +136,7 @@ def _shape(
                     and skeleton.count("9.9") >= skeleton.count(".")
                     and skeleton.count("9.9.") == 0
                 )
-                or _is_counter(run, lengths == usual, usual)
+                or _is_counter(run, lengths == usual, usual, thinning)
             )
         )
         if by_length[usual] >= _NEARLY_ALL and not is_free:
@@ -141,7 +149,7 @@ def _shape(
     return Shape(pattern, label, "" if "\1" in template else template)
 
 
-def _is_counter(run: pl.Series, is_usual: np.ndarray, length: int) -> bool:
+def _is_counter(run: pl.Series, is_usual: np.ndarray, length: int, thinning: float) -> bool:
     """Whether a run's numbers reach an end of what their length can hold, as 1 to 1,000 do."""
     if length > 1 and run.filter(is_usual).str.starts_with("0").mean() > 0.01:  # type: ignore[operator]
         return False
@@ -149,7 +157,10 @@ def _is_counter(run: pl.Series, is_usual: np.ndarray, length: int) -> bool:
     usual = np.unique(numbers[is_usual])
     reach = 10 * np.median(np.diff(usual)) if len(usual) > 1 else 0.0
     outside = np.maximum(usual[0] - numbers[~is_usual], numbers[~is_usual] - usual[-1])
-    is_about_to_grow = 0 < reach <= 20 and usual[-1] >= 10.0**length / 2
+    span, room = usual[-1] - usual[0], 10.0**length - usual[-1]
+    # Random codes fill their whole range, thinly. A counter is dense, or has not come far.
+    is_dense = 0 < reach <= 20 * thinning
+    is_about_to_grow = room <= 10.0**length / 2 and (is_dense or room < span < 10.0**length / 3)
     return bool(length == 1 or is_about_to_grow or (outside <= reach).any())
 
 

@@ -32,6 +32,8 @@ _PRIOR_SLIPS, _PRIOR_WRITTEN = 0.25, 500
 _COPIED = 0.05
 """The chance that a slip is made or copied once more."""
 _ALPHABET, _TYPICAL_LETTER, _LIKELIEST_LETTER = 26, 0.07, 0.3
+_MOST_GAIN = 4_000
+"""How much likelier mended capitals make a word. Its letters add nothing: names are foreign."""
 _MOST_COUNT = 30
 _ROUNDS = 6
 
@@ -77,7 +79,8 @@ class Channel:
         alone = self.letters.probability(words, own)
         of_source = self.letters.probability(sources, 1.0 * (sources.counts > 0))
         as_common = self.words_by_count[np.clip(words.counts, 1, _MOST_COUNT)]
-        slip = self._as_slip(found, of_source) * lifts
+        most = alone * _MOST_GAIN / np.where(found.kind == ADDED, _TYPICAL_LETTER, 1)
+        slip = self._as_slip(found, np.minimum(of_source, most)) * lifts
         variant = _as_variant(found, alone / of_source) * as_common / self.words_by_count.sum()
         return slip / (np.bincount(found.word, slip + variant)[found.word] + as_common * alone)
 

@@ -13,6 +13,8 @@ from oddrows.compute.records import check_array
 _CASES = (r"^\p{Ll}+$", r"^(?:Mc)?\p{Lu}+s?$", r"^\p{Lu}\p{Ll}+$", r"^(?:\p{Lu}\p{Ll}+)+$")
 LOWER_CASE, UPPER_CASE, TITLE_CASE, CAMEL_CASE, ODD_CASE = range(5)
 _SYMBOLS = 28  # The end of a word, a to z, and any other letter.
+_LEAST_CASE_SHARE = 0.003
+"""Any column may meet an iPhone or an eBay."""
 _SMOOTHING = 10.0
 """Pairs' worth of weight for a letter's overall share, after any one letter."""
 
@@ -77,6 +79,7 @@ class Letters:
         seen = np.maximum(self.pairs[words.pairs] - own.repeat(sizes), 0)
         steps = (seen + _SMOOTHING * overall[after]) / (table.sum(axis=1)[before] + _SMOOTHING)
         case = (np.maximum(self.cases[words.cases] - own, 0) + 0.5) / (self.cases.sum() + 2.5)
+        case = np.maximum(case, _LEAST_CASE_SHARE)
         # An odd use of capitals is one of about two for each place.
         ways = np.where(words.cases == ODD_CASE, 2 * sizes, 1)
         return np.multiply.reduceat(steps, sizes.cumsum() - sizes) * case / ways
