@@ -1,4 +1,4 @@
-"""What the benchmarks with labels share: the KDD99 files, the peers and the figures."""
+"""What the benchmarks with labels share: the data files, the peers and the figures."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
@@ -28,6 +28,19 @@ def read_kdd99(path=TRAINING_FILE) -> tuple[pd.DataFrame, np.ndarray]:
     """The 41 features, and each row's label."""
     frame = pd.read_csv(path)
     return frame.drop(columns="label"), frame["label"].to_numpy(str)
+
+
+@cache
+def read_stolen() -> list[tuple[pd.DataFrame, np.ndarray]]:
+    """Generated payments and whether each was with a stolen card: before May, and in May."""
+    frame = pd.read_csv(DATA / "made" / "stolen.csv.gz")
+    is_stolen, is_old = frame.pop("stolen").to_numpy() == 1, (frame["at"] < "2026-05").to_numpy()
+    return [(frame[part], is_stolen[part]) for part in (is_old, ~is_old)]
+
+
+def for_the_forest(payments: pd.DataFrame) -> pd.DataFrame:
+    hour = payments["at"].str[11:13].astype(int)
+    return payments[["amount", "channel", "country"]].assign(hour=hour)
 
 
 def paper_sample(seed: int) -> np.ndarray:
