@@ -35,8 +35,8 @@ class Validated:
 
     decision: RbfSum
     performance: Performance
-    cut: float
-    """How far the cut was moved from the SVM's own."""
+    is_moved: bool
+    """Whether the cut is nearer the best in cross-validation than the SVM's own."""
 
 
 def landmark_order(is_outlier: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -78,13 +78,16 @@ def validate_svm(
     whole, scores = _fit(points, labelled, folds, settings, order)
     truth = labelled.is_outlier, labelled.counts
     performance = measure(scores, *truth)
-    if settings.movable_cut:
-        cut = best_cut(scores, *truth)
-        moved = measure(scores, *truth, cut)
-        # With few outliers the best cut is mostly luck, so the SVM's own stays unless it is worse.
-        if performance.floods or moved.f1 > performance.f1 + luck(labelled.is_outlier):
-            return Validated(replace(whole, offset=whole.offset - cut), moved, cut)
-    return Validated(whole, performance, 0.0)
+    if not settings.movable_cut:
+        return Validated(whole, performance, is_moved=False)
+    cut = best_cut(scores, *truth)
+    # With few outliers the best cut is mostly luck, so it is shrunk towards the SVM's own.
+    gain = (measure(scores, *truth, cut).f1 - performance.f1) / luck(labelled.is_outlier)
+    trust = gain**2 / (1 + gain**2)
+    if measure(scores, *truth, trust * cut).floods:
+        trust = 1.0
+    decision = replace(whole, offset=whole.offset - trust * cut)
+    return Validated(decision, measure(scores, *truth, trust * cut), is_moved=trust > 0.5)
 
 
 def _fit(
