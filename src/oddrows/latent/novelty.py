@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddrows.latent.arrays import require_shape
+from oddrows.latent.arrays import blocks, require_shape
 from oddrows.latent.constraints import KernelShape
 from oddrows.latent.features import Columns, Features
 from oddrows.latent.fitting import Settings, fit_gplvm
 from oddrows.latent.labelled import Labelled
 from oddrows.latent.mapping import LatentMap
-from oddrows.latent.rbf import nearest, squared_norms
-from oddrows.latent.starting import spread_out
+from oddrows.latent.prototypes import Prototypes, choose_prototypes
+from oddrows.latent.rbf import squared_norms
 
 FALSE_ALARM_RATE = 0.005
 
@@ -27,7 +27,7 @@ class _Size:
     gplvm: Settings
     fitted_rows: int
     prototypes: int
-    """In each set, chosen from six times as many rows."""
+    """In each set."""
 
 
 # Chosen on the attacks in KDD99's training file and the outliers of ten other tables, none of which
@@ -37,11 +37,10 @@ _LARGE = _Size(Settings(80, 25, "kernel", kernel=KernelShape(200, sharpness=0.5)
 _ROWS_FOR_LARGE = 15_000
 _MOST_DIMENSIONS = 16
 _COLUMNS_PER_DIMENSION = 2
-_PROTOTYPE_SETS = 3
-_PROTOTYPES_AT_ONCE = 8
 # No more rows are scored for the cut than put about this many above it.
 _ROWS_ABOVE_CUT = 200
 _CELLS_TO_CHOOSE_FROM = 4_000_000
+_MOST_ROWS = 40_000
 # Without a floor, one rare flag would outweigh everything else in a row.
 _SMALLEST_SPREAD = 0.1
 # The error of one cell that is three standard deviations from what it should be.
@@ -66,35 +65,52 @@ class Novelty:
     """The error above which a row is novel."""
     false_alarm_rate: float = 1.0
     """The share of new normal rows that is expected above the cut, at most."""
-    prototypes: tuple[np.ndarray, ...] = ()
-    """Sets of standardised normal rows. No row is in two, so no single one vouches for another."""
+    prototypes: tuple[Prototypes, ...] = ()
+    """Disjoint sets of standardised normal rows."""
 
     def __post_init__(self) -> None:
         require_shape(self.spreads, self.features.width)
         require_shape(self.map.centre, self.features.width)
         require_shape(self.bounds, 2, len(self.features.codings))
         require_shape(self.ordinary, len(self.features.codings))
-        if not all(require_shape(rows, None, self.features.width)[0] for rows in self.prototypes):
-            raise ValueError("a set of prototypes is empty")
+        for prototypes in self.prototypes:
+            require_shape(prototypes.rows, None, self.features.width)
         if not (0 < self.cut < np.inf > self.worst_weight >= 0 and (self.spreads > 0).all()):
             raise ValueError("the scales of the novelty model are not positive numbers")
 
     def expected(self, features: np.ndarray) -> np.ndarray:
         """The features that similar normal rows have."""
-        return np.mean(list(self._reconstructions(features / self.spreads)), axis=0) * self.spreads
+        rows = features / self.spreads
+        return np.mean(list(self._reconstructions(rows, self.nearest(rows))), axis=0) * self.spreads
 
     def errors(self, features: np.ndarray) -> np.ndarray:
-        """Per row and column. The logarithm lets several wrong columns outweigh one that is very
-        wrong, as heavy tails often are; only what lies past all normal rows counts in full."""
+        """Per row and column."""
         rows = np.divide(features, self.spreads, order="C")
+        nearest = self.nearest(rows)
+        return self.local_errors(rows, nearest, self.misfit(rows, nearest))
+
+    def nearest(self, rows: np.ndarray) -> np.ndarray:
+        """For each set of prototypes, the nearest to each standardised row."""
+        return np.array([prototypes.nearest(rows) for prototypes in self.prototypes])
+
+    def misfit(self, rows: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        """Per row and column, the mean over the reconstructions of ``log(1 + squared residual)``.
+        So several wrong columns outweigh one that is very wrong, as heavy tails often are."""
         product = np.ones((len(rows), len(self.ordinary)))
-        for residuals in self._reconstructions(rows):
+        for residuals in self._reconstructions(rows, nearest):
             residuals -= rows
             residuals *= residuals
             product *= 1 + self.features.per_column(residuals)
+        return np.log(product) / (1 + len(self.prototypes))
+
+    def local_errors(self, rows: np.ndarray, nearest: np.ndarray, misfit: np.ndarray) -> np.ndarray:
+        """The misfit counts for more where normal rows fit well, as in a local outlier factor. The
+        root of their scale found more left-out attacks than all of it or none. What lies past all
+        normal rows is added in full."""
+        if scales := [each.scales[at] for each, at in zip(self.prototypes, nearest, strict=True)]:
+            misfit = misfit / np.sqrt(np.mean(scales, axis=0))[:, None]
         values = rows[:, self.features.starts[:-1]]
-        overshoot = np.abs(values - values.clip(*self.bounds))
-        return np.log(product) / (1 + len(self.prototypes)) + overshoot
+        return misfit + np.abs(values - values.clip(*self.bounds))
 
     def blame(self, features: np.ndarray, typical: np.ndarray) -> np.ndarray:
         """Per row and column, the error beyond the ordinary. A misplaced row is also reconstructed
@@ -110,14 +126,10 @@ class Novelty:
     def scores(self, columns: Columns, rows: np.ndarray | None = None) -> np.ndarray:
         return self.features.apply(lambda part: self.combine(self.errors(part)), columns, rows)
 
-    def _reconstructions(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+    def _reconstructions(self, rows: np.ndarray, nearest: np.ndarray) -> Iterator[np.ndarray]:
         yield self.map.reconstruct(self.map.place(rows))
-        if self.prototypes:
-            # Features that all prototypes share, such as most flags for missing, favour none.
-            varying = np.ptp(np.vstack(self.prototypes), axis=0) > 0
-            points = rows[:, varying]
-            for prototypes in self.prototypes:
-                yield prototypes[nearest(points, prototypes[:, varying])]
+        for prototypes, positions in zip(self.prototypes, nearest, strict=True):
+            yield prototypes.rows[positions]
 
 
 def fit_novelty(
@@ -132,7 +144,8 @@ def fit_novelty(
     # Often repeated rows tend to fall in the fitted half, which errs towards fewer false alarms.
     order = np.argsort(rng.random(len(normal)) / normal.counts)
     fitted, held_out = np.array_split(order, 2)
-    pool = normal.take(fitted[: max(_LARGE.fitted_rows, _CELLS_TO_CHOOSE_FROM // features.width)])
+    most = np.clip(_CELLS_TO_CHOOSE_FROM // features.width, _LARGE.fitted_rows, _MOST_ROWS)
+    pool = normal.take(fitted[:most])
     novelty = _uncalibrated(features, pool, rng)
 
     held_out = held_out[: math.ceil(_ROWS_ABOVE_CUT / min(rate, FALSE_ALARM_RATE))]
@@ -158,12 +171,19 @@ def _uncalibrated(features: Features, pool: Labelled, rng: np.random.Generator) 
     latent_map = fit_gplvm(rows[varied[: size.fitted_rows]], dimensions, size.gplvm, rng).map
     values = rows[:, features.starts[:-1]]
     bounds = np.stack([values.min(axis=0), values.max(axis=0)])
-    prototypes = _prototypes(rows, pool.counts, varied, size.prototypes, rng)
+    prototypes = choose_prototypes(rows, pool.counts, varied, size.prototypes, rng)
     novelty = Novelty(
         features, spreads, latent_map, bounds, np.zeros(columns), prototypes=prototypes
     )
 
-    errors = novelty.errors(rows[rng.permutation(len(rows))[: size.fitted_rows]] * spreads)
+    nearest = novelty.nearest(rows)
+    parts = blocks(len(rows), features.width, cells=1 << 18)
+    misfit = np.vstack([novelty.misfit(rows[part], nearest[:, part]) for part in parts])
+    scaled = (
+        each.scaled(at, misfit.sum(axis=1)) for each, at in zip(prototypes, nearest, strict=True)
+    )
+    novelty = replace(novelty, prototypes=tuple(scaled))
+    errors = novelty.local_errors(rows, nearest, misfit)
     # The worst column raises about a fifth as many alarms as the sum.
     total, worst = np.quantile(errors.sum(axis=1), 0.99), np.quantile(errors.max(axis=1), 0.998)
     ordinary = np.quantile(errors, 0.9, axis=0)
@@ -174,19 +194,6 @@ def _varied_first(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A random order that favours rows far from the mean, so that rare kinds of row come early."""
     distances = squared_norms(rows - rows.mean(axis=0))
     return np.argsort(rng.exponential(size=len(rows)) / (distances + distances.mean() + _SLACK))
-
-
-def _prototypes(
-    rows: np.ndarray, counts: np.ndarray, order: np.ndarray, most: int, rng: np.random.Generator
-) -> tuple[np.ndarray, ...]:
-    """Deal the rows into sets, each copy of a row into another, and thin each set out."""
-    dealt = np.repeat(order, np.minimum(counts[order], _PROTOTYPE_SETS).astype(int))
-    sets = []
-    for first in range(min(_PROTOTYPE_SETS, len(dealt))):
-        candidates = rows[dealt[first::_PROTOTYPE_SETS][: 6 * most]]
-        chosen = spread_out(candidates, most, rng, _PROTOTYPES_AT_ONCE)
-        sets.append(candidates[np.unique(chosen)])
-    return tuple(sets)
 
 
 def _conformal_cut(scores: np.ndarray, rate: float) -> float:
