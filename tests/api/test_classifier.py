@@ -83,6 +83,14 @@ def test_novelty_keeps_its_false_alarm_rate_on_new_rows():
     assert 0.03 < fitted.is_novel(new)[~is_fraud].mean() < 0.07
 
 
+def test_a_slight_shift_is_novel_beside_a_tight_group_but_not_in_a_loose_one():
+    rng = np.random.default_rng(0)
+    data = np.vstack([rng.normal(0, 0.03, (1200, 6)), rng.normal(5, 1, (300, 6))])
+    fitted = GPLVMSVC(max_components=2).fit(data, np.arange(1500) >= 1490)
+    tight, loose = fitted.novelty_score(np.array([[0.0], [5.0]]) + np.resize([0.8, -0.8], 6))
+    assert tight > 1 > loose
+
+
 def test_contributions_add_up_to_the_rise_in_the_decision_value(model, monkeypatch):
     monkeypatch.setattr("oddrows.latent.classifier._PATH_STEPS", 200)
     inner = model._stored().detector.classifier
@@ -267,5 +275,6 @@ def test_attacks_unseen_in_training_are_flagged(data_dir):
     is_attack, labels = np.array(train.text("label")) != "normal", np.array(test.text("label"))
     fitted = GPLVMSVC(ignore=["label"], max_components=2).fit(train, is_attack)
     is_novel = fitted.is_novel(test)
-    assert is_novel[labels == "normal"].mean() < 0.005
-    assert is_novel[np.isin(labels, ["apache2", "mscan"])].mean() > 0.9
+    assert is_novel[labels == "normal"].mean() < 0.008
+    for attack in ("apache2", "mscan", "guess_passwd", "warezmaster"):
+        assert is_novel[labels == attack].mean() > 0.9

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -27,6 +29,14 @@ def test_prints_both_tables_and_saves_a_model(train, recipe, title):
         assert words in " ".join(result.stdout.split())
     assert "\x1b" not in result.output and max(map(len, result.stdout.splitlines())) <= 80
     assert oddrows.load("model").judge(oddrows.read_table("payments.csv"))["flagged"][0]
+
+
+def test_json_holds_the_figures_and_nothing_else(train):
+    found = json.loads(train("--json", "--time", "day").stdout)
+    assert (found["command"], found["rows"], found["q"], found["time"]) == ("train", 100, 2, "day")
+    flagged = found["held_out"]["flagged"]
+    assert flagged["caught"] > 0 == flagged["missed"] and flagged["tpr_range"][1] == 1
+    assert found["held_out"]["since"].startswith("2024-") and found["normal"] == {"ok": 90}
 
 
 def test_score_writes_what_the_trained_model_judges(train, tmp_path):

@@ -9,6 +9,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.svm import SVC
 
 from oddrows.latent.newton import Basis, solve
+from oddrows.latent.prototypes import Prototypes
 from oddrows.latent.rbf import nearest, rbf
 from oddrows.latent.starting import spread_out
 from oddrows.latent.trees import _grow, tree_importance
@@ -73,6 +74,12 @@ def test_the_nearest_prototype_is_the_first_of_the_nearest(seed):
     points, centres = np.random.default_rng(seed).integers(0, 4, (2, 30, 3))
     expected = cdist(points, centres, "sqeuclidean").argmin(axis=1)
     np.testing.assert_array_equal(nearest(points / 0.3, centres / 0.3), expected)
+
+
+def test_a_prototype_with_few_rows_borrows_the_average_scale():
+    prototypes = Prototypes(np.eye(3), np.ones(3))
+    scales = prototypes.scaled(np.array([0, 0, 0, 1]), np.array([1.0, 1, 1, 5])).scales
+    np.testing.assert_allclose(scales - 0.1, [(1.5 + 1.5) / 4, (2.5 + 1.5) / 2, 1.5])
 
 
 @pytest.mark.parametrize("at_once", [1, 4])

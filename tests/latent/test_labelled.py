@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import average_precision_score, confusion_matrix, f1_score
+from sklearn.metrics import average_precision_score, confusion_matrix
 from sklearn.svm import SVC
 
 from oddrows.latent.labelled import collapse
 from oddrows.latent.performance import (
     Performance,
-    best_cut,
+    choose_cut,
     measure,
     plausible_range,
     weighted_range,
@@ -59,9 +59,20 @@ def test_figures_equal_scikit_learn_on_the_rows_written_out(rows):
     matrix = [[result.passed, result.false_alarms], [result.missed, result.caught]]
     assert matrix == confusion_matrix(truth, scores > 0).tolist()
     assert result.average_precision == pytest.approx(average_precision_score(truth, scores))
-    flags = (scores >= cut for cut in range(-2, 4))
-    best = max(f1_score(truth, some) for some in flags if some.sum() <= 2 * truth.sum())
-    assert measure(*weighted, best_cut(*weighted)).f1 == pytest.approx(best)
+
+
+def test_the_cut_moves_as_far_as_the_outliers_bear_out():
+    def cut(outliers):
+        is_outlier = np.arange(10 * outliers) < outliers
+        scores = np.where(is_outlier, -0.5, np.linspace(-2, -0.7, len(is_outlier)))
+        return choose_cut(scores, is_outlier, np.ones(len(scores)))
+
+    assert -0.75 < cut(200) < -0.5 and -0.2 < cut(1) < 0
+
+
+@given(st.floats(-3, 3))
+def test_scores_that_say_nothing_do_not_flag_every_row(score):
+    assert choose_cut(np.full(50, score), np.arange(50) < 5, np.ones(50)) >= score - 1e-9
 
 
 def test_wilson_interval():

@@ -7,6 +7,7 @@ import click
 
 from oddrows.cli import console
 from oddrows.cli.options import OUTPUT, TableOptions, jobs_option, source_argument, table_options
+from oddrows.cli.results import json_option
 
 
 @click.command("train")
@@ -59,6 +60,7 @@ from oddrows.cli.options import OUTPUT, TableOptions, jobs_option, source_argume
     metavar="N",
     help="For folds and samples.  [default: 0]",
 )
+@json_option
 @jobs_option
 @table_options
 def command(
@@ -69,6 +71,7 @@ def command(
     report: Path | None,
     time: str | None,
     seed: int,
+    as_json: bool,
     jobs: int | None,
     options: TableOptions,
     **settings: Any,
@@ -93,7 +96,13 @@ def command(
         save_trained(model, model_path)
         if report is not None:
             write_training_report(summary, report)
-    show_training(summary)
+    if as_json:
+        from oddrows.report import machine
+        from oddrows.report.training_json import training_object
+
+        console.show(machine.as_json("train", **training_object(summary)))
+    else:
+        show_training(summary)
     console.note(
         f"Saved the model to {model_path}" + (f" and the report to {report}." if report else ".")
     )

@@ -7,6 +7,10 @@ import numpy as np
 # Where scores say little, F1 is highest if every row is flagged, which helps nobody.
 _FLOOD = 2
 _LEAST_GAIN = 0.5
+# How far a cut may move, in an SVM's margins, and the log odds that a gain of 1 in F1 gives per
+# outlier. Chosen by the F1 on held-out halves of twenty tables.
+_CUT_SPREAD = 0.25
+_F1_EVIDENCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -88,13 +92,21 @@ def precision_recall(
     return scores[order[last]], caught / flagged, caught / (caught[-1] or 1)
 
 
-def best_cut(scores: np.ndarray, is_outlier: np.ndarray, counts: np.ndarray) -> float:
-    """The cut with the highest F1 that does not flood, half way between two scores."""
-    cuts, precision, recall = precision_recall(scores, is_outlier, counts)
-    f1 = precision * recall / np.maximum(precision + recall, 1e-300)
-    # Recall over precision is flags over outliers. Before the first score, nothing is flagged.
-    best = int(np.argmax(np.append(0, f1 * (recall <= _FLOOD * precision * (1 + 1e-12)))))
-    return float(np.concatenate([cuts[:1] + 1, cuts, cuts[-1:] - 1])[best : best + 2].mean())
+def choose_cut(scores: np.ndarray, is_outlier: np.ndarray, counts: np.ndarray) -> float:
+    """A mean of the cuts that do not flood, weighted by their F1 and their nearness to an SVM's
+    own cut, 0. The best F1 alone is mostly luck where outliers are few or the top is flat."""
+    order, reach = np.argsort(scores), _CUT_SPREAD * 5
+    cuts = np.append(np.linspace(-reach, reach, 251), scores.max())
+    passed = np.searchsorted(scores[order], cuts, side="right")
+    flagged, caught = (
+        np.append(rows[order][::-1].cumsum()[::-1], 0)[passed]
+        for rows in (counts, counts * is_outlier)
+    )
+    outliers = counts @ is_outlier
+    f1 = 2 * caught / (flagged + outliers)
+    merit = _F1_EVIDENCE * is_outlier.sum() * f1 - (cuts / _CUT_SPREAD) ** 2 / 2
+    merit[flagged > _FLOOD * outliers] = -np.inf
+    return float(np.average(cuts, weights=np.exp(merit - merit.max())))
 
 
 def luck(is_outlier: np.ndarray) -> float:

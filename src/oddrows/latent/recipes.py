@@ -20,7 +20,9 @@ RecipeName = Literal["default", "paper"]
 MOST_DIMENSIONS = 64
 
 _ROWS_PER_CLASS = 2_000
-_ROWS_PER_STRATUM = 1_000
+# Rows are sampled by their margin: far on the wrong side, on the wrong side, within it, or clear.
+_MARGINS = (-0.6, 0.0, 1.0)
+_ROWS_PER_STRATUM = 600
 _MAPPED_ROWS_PER_CLASS = 500
 _PAPER_ROWS = 2_000
 # A sharper constraint would place the few outliers better than it can place new ones.
@@ -75,8 +77,8 @@ def _prepare(labelled: Labelled, features: Features, rng: np.random.Generator) -
             weighting(sampled), working, _PILOT, landmark_order(working.is_outlier, rng)
         )
         scores = features.apply(lambda part: pilot(weighting(part)), columns, labelled.rows)
-        is_hard = np.where(labelled.is_outlier, scores[:, 0], -scores[:, 0]) < 1
-        strata = 2 * labelled.is_outlier + is_hard
+        margins = np.where(labelled.is_outlier, scores[:, 0], -scores[:, 0])
+        strata = 2 * np.digitize(margins, _MARGINS) + labelled.is_outlier
         working = labelled.sample_of_each(strata, _ROWS_PER_STRATUM, rng)
         notes.append(
             f"The SVMs learned from a weighted sample of {len(working):,} of the "

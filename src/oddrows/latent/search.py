@@ -16,6 +16,7 @@ from oddrows.latent.svm import SvmSettings, Validated, support_first, validate_s
 
 _PRECISION_WORTH_ANOTHER_SVM = 0.02
 _ROUNDING = 1e-9
+_CUT_WORTH_A_NOTE = 0.25
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def search(
     steps = tuple(Step(q, result.performance) for q, (_, result) in tried.items())
     chosen = q if won else _best(steps, recipe, margin)
     history = History(baseline.performance, steps, chosen, won, int(folds.max()) + 1, svm)
-    notes = (*prepared.notes, *_adjustments(history, recipe, tried[chosen][1].is_moved))
+    notes = (*prepared.notes, *_adjustments(history, recipe, tried[chosen][1].cut))
     return Search(tried[chosen][0], tried[ladder[0]][0], baseline.decision, history, notes)
 
 
@@ -133,7 +134,7 @@ def _beats(result: Performance, baseline: Performance, recipe: Recipe, margin: f
     return bool(flawless or (gains.min() > -_ROUNDING and gains.sum() > margin + _ROUNDING))
 
 
-def _adjustments(history: History, recipe: Recipe, is_moved: bool) -> list[str]:
+def _adjustments(history: History, recipe: Recipe, cut: float) -> list[str]:
     notes = []
     if history.folds == 1:
         notes.append(
@@ -152,7 +153,7 @@ def _adjustments(history: History, recipe: Recipe, is_moved: bool) -> list[str]:
             f"No q up to {history.steps[-1].q} beat the SVM on all features{clearly}; "
             f"the best one{ties}, q = {history.chosen}, was kept."
         )
-    if is_moved:
+    if abs(cut) > _CUT_WORTH_A_NOTE:
         notes.append(
             "The SVM's own cut balanced misses and false alarms badly, so it was moved towards the "
             "best F1 in cross-validation. A score above 0 is still a flag."

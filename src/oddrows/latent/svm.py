@@ -8,7 +8,7 @@ import numpy as np
 from oddrows.compute.threads import map_in_threads
 from oddrows.latent.labelled import Labelled
 from oddrows.latent.newton import Basis, solve
-from oddrows.latent.performance import Performance, best_cut, luck, measure
+from oddrows.latent.performance import Performance, choose_cut, measure
 from oddrows.latent.rbf import RbfSum
 
 _MOST_ITERATIONS = 200_000
@@ -35,8 +35,8 @@ class Validated:
 
     decision: RbfSum
     performance: Performance
-    is_moved: bool
-    """Whether the cut is nearer the best in cross-validation than the SVM's own."""
+    cut: float
+    """How far the cut was moved from the SVM's own."""
 
 
 def landmark_order(is_outlier: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -77,17 +77,8 @@ def validate_svm(
     """Fit to all the points and to each fold's complement. With one fold, nothing is held out."""
     whole, scores = _fit(points, labelled, folds, settings, order)
     truth = labelled.is_outlier, labelled.counts
-    performance = measure(scores, *truth)
-    if not settings.movable_cut:
-        return Validated(whole, performance, is_moved=False)
-    cut = best_cut(scores, *truth)
-    # With few outliers the best cut is mostly luck, so it is shrunk towards the SVM's own.
-    gain = (measure(scores, *truth, cut).f1 - performance.f1) / luck(labelled.is_outlier)
-    trust = gain**2 / (1 + gain**2)
-    if measure(scores, *truth, trust * cut).floods:
-        trust = 1.0
-    decision = replace(whole, offset=whole.offset - trust * cut)
-    return Validated(decision, measure(scores, *truth, trust * cut), is_moved=trust > 0.5)
+    cut = choose_cut(scores, *truth) if settings.movable_cut else 0.0
+    return Validated(replace(whole, offset=whole.offset - cut), measure(scores, *truth, cut), cut)
 
 
 def _fit(
