@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddrows.compute import blocks
-from oddrows.subspaces import rare, shells
+from oddrows.subspaces import rare, repeated, shells
 from oddrows.subspaces.density import DENSITIES
 from oddrows.subspaces.lattice import make_lattice
 from oddrows.subspaces.planner import Method
@@ -83,8 +83,8 @@ def test_mixed(path, case):
 
 @settings(max_examples=60)
 @given(cases(CATEGORIES | NUMBERS))
-def test_rare_categories_merged_into_cells(case):
-    with patch.object(rare, "MANY_CATEGORIES", 1):
+def test_the_ways_of_long_tables_with_rare_categories_and_repeated_values(case):
+    with patch.object(rare, "MANY_CATEGORIES", 1), patch.object(repeated, "FEW_PAIRS", 0):
         assert_exact(*case, path="tree")
 
 

@@ -1,10 +1,9 @@
 """A scan's model, or exact LOF in subspaces, as a scikit-learn outlier detector."""
 
-import math
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from oddrows.api.contamination import checked_share, just_above, offset_for
 from oddrows.api.estimating import has_names, note_columns, table_to_fit, table_to_judge
 from oddrows.api.fitted_rows import FittedRows, Request
 from oddrows.api.result import ScanResult
@@ -158,14 +158,14 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
 
     @within_n_jobs
     def _fit(self, data: Any) -> np.ndarray:
-        share, table = _checked_share(self.contamination), table_to_fit(self, data)
+        share, table = checked_share(self.contamination), table_to_fit(self, data)
         model: ScanModel | FittedRows
         if self.sizes is None and self.n_dropped is None:
             model, statistics, least = self._fit_scan(table, share)
         else:
             model = self._fit_rows(table)
             statistics, least = model.factors, model.request.threshold
-        offset = _just_above(-least) if share is None else _offset_for(share, -statistics)
+        offset = just_above(-least) if share is None else offset_for(share, -statistics)
         columns, types = tuple(table.columns), checked_types(table, self.types)
         self._adopt(StoredDetector(model, share, offset, columns, has_names(data), types))
         return -statistics
@@ -204,7 +204,7 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
     def _adopt(self, stored: StoredDetector) -> Self:
         self._model, self.offset_ = stored, stored.offset
         for name in ("model_", "negative_outlier_factor_"):  # From a fit of the other kind.
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if isinstance(stored.model, FittedRows):
             self.negative_outlier_factor_ = -stored.model.factors
         else:
@@ -219,52 +219,26 @@ class SubspaceLOF(OutlierMixin, BaseEstimator):
     @classmethod
     def _restore(cls, stored: StoredDetector) -> Self:
         model, schema = stored.model, stored.model.schema
-        own: dict[str, Any] = (
-            asdict(model.request)
-            if isinstance(model, FittedRows)
-            else {"false_alarm": model.false_alarm}
-        )
+        own: dict[str, Any]
+        if isinstance(model, FittedRows):
+            given = asdict(model.request).items()
+            own = {
+                name: list(value) if isinstance(value, tuple) else value for name, value in given
+            }
+        else:
+            own = {"false_alarm": model.false_alarm}
         return cls(
             stored.contamination or "auto",
             ignore=schema.ignored,
             types=stored.types or None,
             id_column=schema.id_column,
-            **{
-                name: list(value) if isinstance(value, tuple) else value
-                for name, value in own.items()
-            },
+            **own,
         )._adopt(stored)
-
-
-def _checked_share(contamination: object) -> float | None:
-    if isinstance(contamination, str) and contamination == "auto":
-        return None
-    if isinstance(contamination, Real) and 0 < float(contamination) <= 0.5:
-        return float(contamination)
-    raise InputError(f"contamination must be 'auto' or above 0 up to 0.5, not {contamination!r}")
 
 
 def _plain(sizes: Sizes) -> Any:
     """A copy that a model can keep, whatever kind of iterable was given."""
     return tuple(sizes) if isinstance(sizes, Iterable) and not isinstance(sizes, str) else sizes
-
-
-def _just_above(score: float) -> float:
-    """A row exactly at the cut is flagged, and scikit-learn's outliers lie strictly below."""
-    return math.nextafter(score, math.inf)
-
-
-def _offset_for(share: float, scores: np.ndarray) -> float:
-    offset = float(np.quantile(scores, share))
-    if offset > scores.min():
-        return offset
-    if (tied := np.count_nonzero(scores == offset)) <= len(scores) / 2:
-        return _just_above(offset)
-    warnings.warn(
-        f"no row is flagged: {tied:,} of the {len(scores):,} rows tie for the lowest score",
-        stacklevel=5,
-    )
-    return offset
 
 
 def _ranked(result: ScanResult) -> np.ndarray:

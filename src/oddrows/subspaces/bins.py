@@ -6,21 +6,9 @@ import numpy as np
 
 from oddrows.compute.compiling import inner_kernel
 from oddrows.subspaces.hits import Hits
+from oddrows.subspaces.reductions import bits, count_bits, lane_sum, lowest_bit
 from oddrows.subspaces.tiles import BIN, TOP_LEVEL, Tiles
-from oddrows.subspaces.vectors import (
-    LANES,
-    aligned,
-    bits,
-    count_bits,
-    gap,
-    get,
-    get_many,
-    lane_sum,
-    lowest_bit,
-    put,
-    smaller,
-    where,
-)
+from oddrows.subspaces.vectors import LANES, aligned, gap, get, get_many, put, smaller, where
 
 _BINS_PER_NEIGHBOUR = 3
 """After folding. Two neighbours in one folded bin loosen the guess, and more bins take longer."""

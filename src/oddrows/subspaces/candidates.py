@@ -8,19 +8,8 @@ import numpy as np
 from oddrows.compute.compiling import inner_kernel, kernel
 from oddrows.subspaces.distances import block_distances, copy_point, kth_distance, real_lanes
 from oddrows.subspaces.points import Points, by_block, in_lanes
-from oddrows.subspaces.vectors import (
-    LANES,
-    aligned,
-    bits,
-    get,
-    lane_max,
-    larger,
-    like,
-    lowest_bit,
-    padded,
-    put,
-    where,
-)
+from oddrows.subspaces.reductions import bits, lane_max, lowest_bit
+from oddrows.subspaces.vectors import LANES, aligned, get, larger, like, padded, put, where
 
 _ENTRIES_PER_CHUNK = 2**17
 _MOST_BOUND = 255
@@ -45,7 +34,7 @@ class _Space(NamedTuple):
     free_numbers: int
     weights: np.ndarray
     """Of shape (blocks, 32), capped at k + 1."""
-    count: int
+    n_points: int
     mismatch: int
     most_dropped: int
     present: np.ndarray
@@ -83,26 +72,27 @@ class CandidateSearch:
         self.capped_weights[:count] = np.minimum(points.weights[:count], k + 1)
         always = subspaces.all(axis=0)
         kept, free = (in_lanes(self.coordinates[axes], kind) for axes in (always, ~always))
-        is_bounded = not points.numbers and has_block_bounds(subspaces)
-        codes = np.vstack([kept, free]) if is_bounded else kept[:0]
-        present = np.bitwise_or.reduce(1 << (codes & 7).astype(np.uint8), axis=2)
+        present = np.empty((padded(kept.shape[1]) // LANES, 0, LANES), np.uint8)
+        if not points.numbers and has_block_bounds(subspaces):
+            marks = 1 << (np.vstack([kept, free]) & 7).astype(np.uint8)
+            present = by_block(in_lanes(np.bitwise_or.reduce(marks, axis=2), np.uint8))
         self._space = _Space(
             by_block(kept),
-            np.count_nonzero(points.numeric[always]),
+            int(points.numeric[always].sum()),
             by_block(free),
-            np.count_nonzero(points.numeric[~always]),
+            int(points.numeric[~always].sum()),
             self.capped_weights.reshape(-1, LANES),
             count,
             points.mismatch,
             _most_dropped(subspaces),
-            by_block(in_lanes(present, np.uint8)),
+            present,
         )
 
     def find(self, queries: np.ndarray) -> Iterator[Candidates]:
         """In chunks, since every point may be a candidate of every other."""
         space = self._space
         others = np.empty(
-            min(_ENTRIES_PER_CHUNK, len(queries) * space.count) + space.count, np.int32
+            min(_ENTRIES_PER_CHUNK, len(queries) * space.n_points) + space.n_points, np.int32
         )
         room = _Room(
             np.empty(len(self.coordinates), self.lane_type),
@@ -136,7 +126,7 @@ def _find_candidates(
     """
     found = radius = starts[0] = 0
     for index in range(len(queries)):
-        if found + space.count > len(others):
+        if found + space.n_points > len(others):
             return index
         copy_point(space.kept, queries[index], room.own[: space.kept.shape[1]])
         copy_point(space.free, queries[index], room.own[space.kept.shape[1] :])
@@ -158,7 +148,9 @@ def _find_candidates(
             low, high, is_known = high + 1, min(radius, _MOST_BOUND), True
         for entry in range(measured):
             block = get(room.blocks, entry)
-            hits = bits(get(room.least_distances, entry) <= radius) & real_lanes(space.count, block)
+            hits = bits(get(room.least_distances, entry) <= radius) & real_lanes(
+                space.n_points, block
+            )
             while hits:
                 put(others, found, block * LANES + lowest_bit(hits))
                 found += 1

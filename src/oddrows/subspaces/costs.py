@@ -53,7 +53,7 @@ def sweep_cost(points: Points, k: int, axes: float, per_sweep: int) -> float:
 
 def shared_sweep_cost(points: Points, subspaces: int) -> float:
     """The terms, and the partial sums that so many subspaces share."""
-    per_tile = len(points.spans) * (4 + np.log2(subspaces + 1) * 0.8)
+    per_tile = len(points.spans) * (10 + np.log2(subspaces + 1) * 0.6)
     return float(10 * CALL + len(points) * (200 + points.n_fitted / TILE * per_tile))
 
 

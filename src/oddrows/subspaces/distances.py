@@ -5,17 +5,8 @@ from typing import Any
 import numpy as np
 
 from oddrows.compute.compiling import inner_kernel
-from oddrows.subspaces.vectors import (
-    LANES,
-    gap,
-    get,
-    lane_max,
-    lane_sum,
-    larger,
-    like,
-    smaller,
-    where,
-)
+from oddrows.subspaces.reductions import lane_max, lane_sum
+from oddrows.subspaces.vectors import LANES, gap, get, larger, like, smaller, where
 
 
 @inner_kernel

@@ -6,19 +6,8 @@ import numpy as np
 
 from oddrows.compute.compiling import inner_kernel
 from oddrows.subspaces.distances import kth_distance, real_lanes
-from oddrows.subspaces.vectors import (
-    LANES,
-    aligned,
-    bits,
-    get,
-    lane_min,
-    like,
-    lowest_bit,
-    padded,
-    put,
-    smaller,
-    where,
-)
+from oddrows.subspaces.reductions import bits, lane_min, lowest_bit
+from oddrows.subspaces.vectors import LANES, aligned, get, like, padded, put, smaller, where
 
 _FEW_VECTORS = 2
 """Up to here, comparing all pairs of hits costs less than a bisection's wrong branches."""

@@ -7,7 +7,8 @@ import numpy as np
 from oddrows.compute.compiling import inner_kernel, kernel
 from oddrows.subspaces.candidates import Candidates
 from oddrows.subspaces.points import Points
-from oddrows.subspaces.vectors import LANES, aligned, bits, get, like, padded, put
+from oddrows.subspaces.reductions import bits
+from oddrows.subspaces.vectors import LANES, aligned, get, like, padded, put
 
 _BYTE_VALUES = 256
 

@@ -71,7 +71,7 @@ def settle(
     for index, cell in enumerate(lists.points):
         for point in queries.members[queries.starts[cell] : queries.starts[cell + 1]]:
             found = _list_partners(partners, point, room)
-            low, high = 0, np.int64(radii[cell])
+            low, high = 0, int(radii[cell])
             middle = high - 1
             while low < high:
                 within = 0.0

@@ -96,18 +96,21 @@ class _Group:
             for start, factors in zip(range(0, count, LANES), batches, strict=True):
                 yield Solved(self.numbers[start : start + LANES], factors, self.point_of)
         else:
-            left = np.ones(count, bool)
-            if path == "sweep" or (path is None and self._sweep_cost < 2 * self._direct_cost):
-                for index, factors in sweep_factors(
-                    self.points, self.subspaces, k, rule, path == "sweep"
-                ):
-                    left[index] = False
-                    yield Solved(self.numbers[index : index + 1], factors, self.point_of)
-            for index in np.flatnonzero(left):
-                part = self._part(np.array([index]))
-                yield Solved(
-                    part.numbers, _factors_directly(part.points, self.method), part.point_of
-                )
+            yield from self._without_shells()
+
+    def _without_shells(self) -> Iterator[Solved]:
+        """A sweep takes the subspaces that suit it, and the rest go one by one."""
+        method, left = self.method, np.ones(len(self.subspaces), bool)
+        is_forced = method.path == "sweep"
+        # Its own probe decides for each subspace, so a rough hope is enough here.
+        if is_forced or (method.path is None and self._sweep_cost < 2 * self._direct_cost):
+            swept = sweep_factors(self.points, self.subspaces, method.k, method.rule, is_forced)
+            for index, factors in swept:
+                left[index] = False
+                yield Solved(self.numbers[index : index + 1], factors, self.point_of)
+        for index in np.flatnonzero(left).tolist():
+            part = self._part(np.array([index]))
+            yield Solved(part.numbers, _factors_directly(part.points, method), part.point_of)
 
     def cost(self) -> tuple[float, bool]:
         (count, axes), k = self.subspaces.shape, self.method.k

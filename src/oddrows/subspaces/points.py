@@ -59,6 +59,10 @@ class Points:
     def _stretches(self) -> np.ndarray:
         return np.where(self.numeric, self.mismatch // self.resolutions, 1)
 
+    @cached_property
+    def _widest(self) -> int:
+        return int((self.spans * self._stretches).max(initial=1))
+
     def coordinates(self, kind: type) -> np.ndarray:
         """The values, with every number on the finest grid."""
         values: np.ndarray = self.values.astype(kind)
@@ -81,7 +85,7 @@ class Points:
 
     def lane_type(self, k: int) -> type:
         """The narrowest integer type that holds any value, any distance, and twice ``k + 1``."""
-        widest = int((self.spans * self._stretches).max(initial=1))
+        widest = self._widest
         if self.numbers:
             return np.int32 if max(widest, self.mismatch) * len(self.spans) < 2**31 else np.int64
         return narrowest(max(widest - 1, 2 * len(self.spans), 2 * (k + 1)))

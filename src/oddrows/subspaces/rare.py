@@ -115,5 +115,5 @@ def _index_partners(points: Points, rare: dict[int, np.ndarray]) -> Partners:
         firsts.append((sizes.cumsum() - sizes)[codes])
         stops.append(firsts[-1] + (sizes * is_rare)[codes])
     coordinates = np.ascontiguousarray(points.coordinates(np.int64).T)
-    indexes = map(np.array, (list(rare), by_code, firsts, stops))
+    indexes = np.array(list(rare)), np.array(by_code), np.array(firsts), np.array(stops)
     return Partners(*indexes, coordinates, points.numbers, points.mismatch)

@@ -12,19 +12,10 @@ from oddrows.subspaces.distances import block_distances, real_lanes
 from oddrows.subspaces.hits import Hits, keep_nearest, make_hits
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points
+from oddrows.subspaces.reductions import bits, lane_min, lane_sum, lowest_bit
 from oddrows.subspaces.sketch import as_levels, leaves_in_reach
 from oddrows.subspaces.tree import Tree, box_distances, build_tree
-from oddrows.subspaces.vectors import (
-    LANES,
-    bits,
-    get,
-    lane_min,
-    lane_sum,
-    larger,
-    lowest_bit,
-    put,
-    smaller,
-)
+from oddrows.subspaces.vectors import LANES, get, larger, put, smaller
 
 _ENTRIES_PER_CHUNK = 2**17
 

@@ -20,18 +20,9 @@ from oddrows.subspaces.lanes import (
 )
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points, in_lanes
+from oddrows.subspaces.reductions import bits, lowest_bit
 from oddrows.subspaces.repeated import floors_in_lanes
-from oddrows.subspaces.vectors import (
-    LANES,
-    aligned,
-    bits,
-    get,
-    like,
-    lowest_bit,
-    put,
-    smaller,
-    where,
-)
+from oddrows.subspaces.vectors import LANES, aligned, get, like, put, smaller, where
 
 
 def derive_factors(

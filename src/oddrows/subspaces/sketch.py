@@ -6,16 +6,8 @@ import numpy as np
 
 from oddrows.compute.compiling import inner_kernel
 from oddrows.subspaces.points import by_block
-from oddrows.subspaces.vectors import (
-    LANES,
-    bits,
-    get,
-    larger,
-    like,
-    lowest_bit,
-    saturating_sum,
-    smaller,
-)
+from oddrows.subspaces.reductions import bits, lowest_bit
+from oddrows.subspaces.vectors import LANES, get, larger, like, saturating_sum, smaller
 
 _FEWEST_NUMBERS = 4
 """With fewer, the boxes alone leave few leaves without a hit."""

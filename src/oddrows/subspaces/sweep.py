@@ -15,6 +15,7 @@ from oddrows.subspaces.bins import (
 )
 from oddrows.subspaces.hits import Hits, hits_within, kth_hit, make_hits
 from oddrows.subspaces.points import Points
+from oddrows.subspaces.reductions import count_bits, lowest_bit
 from oddrows.subspaces.tiles import (
     BIN,
     TOP_LEVEL,
@@ -27,7 +28,7 @@ from oddrows.subspaces.tiles import (
     plan_sums,
     radius_of_level,
 )
-from oddrows.subspaces.vectors import LANES, aligned, count_bits, get, lowest_bit, prefetch, put
+from oddrows.subspaces.vectors import LANES, aligned, get, prefetch, put
 
 _DONE = -1
 

@@ -103,7 +103,7 @@ def _factors(
         for block, part in found.items():
             work(Lists(blocks[block], part.starts[number], part.others, part.distances))
 
-    for_each_block(search, count, np.count_nonzero(rooms))
+    for_each_block(search, count, float(np.count_nonzero(rooms)))
     for number in np.flatnonzero(np.all([part.ends for part in found.values()], axis=0)).tolist():
         k_distances: np.ndarray = np.empty(len(points), points.lane_type(k))
         for block, part in found.items():

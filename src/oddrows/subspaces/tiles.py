@@ -12,10 +12,10 @@ import numpy as np
 
 from oddrows.compute.compiling import inner_kernel
 from oddrows.subspaces.points import Points
+from oddrows.subspaces.reductions import fold_smallest
 from oddrows.subspaces.vectors import (
     LANES,
     aligned,
-    fold_smallest,
     gap,
     get,
     get_many,
@@ -84,7 +84,7 @@ def make_tiles(points: Points, k: int) -> Tiles:
     for grid in by_tile:
         np.copyto(grid, values, "unsafe")
         values[:, : points.numbers] >>= 2
-    weights = np.zeros(BIN * bins, kind)
+    weights: np.ndarray = np.zeros(BIN * bins, kind)
     weights[:count] = np.minimum(points.weights[:count], k + 1)
     return Tiles(by_bin, by_tile, weights, points.numbers, points.mismatch)
 

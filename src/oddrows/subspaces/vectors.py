@@ -59,7 +59,7 @@ def _first_vector(*kinds: Any) -> Any:
     return next((kind for kind in kinds if isinstance(kind, Vector)), None)
 
 
-def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+def convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
     """Convert a scalar or a vector; a scalar fills every lane. Vectors hold no negatives."""
     if source == target:
         return value
@@ -74,14 +74,14 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -
         )
     wanted = context.get_value_type(target)
     if isinstance(target.dtype, types.Float):
-        convert = builder.sitofp if source.dtype.signed else builder.uitofp
+        cast = builder.sitofp if source.dtype.signed else builder.uitofp
     else:
-        convert = builder.zext if target.dtype.bitwidth > source.dtype.bitwidth else builder.trunc
-    return convert(value, wanted)
+        cast = builder.zext if target.dtype.bitwidth > source.dtype.bitwidth else builder.trunc
+    return cast(value, wanted)
 
 
 def _converted(context: Any, builder: Any, values: Any, sources: Any, target: Any) -> list[Any]:
-    return [_convert(context, builder, *pair, target) for pair in zip(values, sources, strict=True)]
+    return [convert(context, builder, *pair, target) for pair in zip(values, sources, strict=True)]
 
 
 def _compare(builder: Any, symbol: str, kind: Any, left: Any, right: Any) -> Any:
@@ -169,7 +169,7 @@ def put(_typing: Any, array: Any, index: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         held = Vector(array.dtype, value.lanes) if isinstance(value, Vector) else _item_type(array)
-        stored = _convert(context, builder, arguments[2], signature.args[2], held)
+        stored = convert(context, builder, arguments[2], signature.args[2], held)
         builder.store(stored, _address(context, builder, signature, arguments, held), align=1)
 
     return types.none(array, index, value), emit
@@ -183,7 +183,7 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
         address = _address(context, builder, signature, arguments, array.dtype)
         address = builder.bitcast(address, cgutils.voidptr_t)
         for_writing, locality, is_data = map(cgutils.int32_t, (1, 3, 1))
-        _llvm_call(
+        llvm_call(
             builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, locality, is_data
         )
 
@@ -195,7 +195,7 @@ def like(_typing: Any, array: Any, value: Any) -> Any:
     """``value`` as the type that ``get`` gives for ``array``."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _convert(context, builder, arguments[1], signature.args[1], signature.return_type)
+        return convert(context, builder, arguments[1], signature.args[1], signature.return_type)
 
     return _item_type(array)(array, value), emit
 
@@ -228,7 +228,7 @@ larger = _extreme(">")
 smaller = _extreme("<")
 
 
-def _llvm_call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def llvm_call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
@@ -241,7 +241,7 @@ def gap(_typing: Any, vector: Any, number: Any) -> Any:
         lanes, filled = _converted(context, builder, arguments, signature.args, vector)
         difference = builder.sub(filled, lanes)  # In this order, the lanes can stay in memory.
         name = f"llvm.abs.v{vector.lanes}i{vector.dtype.bitwidth}"
-        return _llvm_call(builder, name, difference.type, difference, cgutils.false_bit)
+        return llvm_call(builder, name, difference.type, difference, cgutils.false_bit)
 
     return vector(vector, number), emit
 
@@ -252,76 +252,6 @@ def saturating_sum(_typing: Any, left: Any, right: Any) -> Any:
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         name = f"llvm.uadd.sat.v{left.lanes}i{left.dtype.bitwidth}"
-        return _llvm_call(builder, name, arguments[0].type, *arguments)
+        return llvm_call(builder, name, arguments[0].type, *arguments)
 
     return left(left, left), emit
-
-
-def _reduction(name: str, widening: int) -> Any:
-    @intrinsic
-    def reduction(_typing: Any, vector: Any) -> Any:
-        width = min(vector.dtype.bitwidth * widening, 64)
-        wide = Vector(types.Integer.from_bitwidth(width, signed=False), vector.lanes)
-
-        def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            lanes = _convert(context, builder, arguments[0], vector, wide)
-            function = f"llvm.vector.reduce.{name}.v{vector.lanes}i{width}"
-            reduced = _llvm_call(builder, function, ir.IntType(width), lanes)
-            return builder.zext(reduced, ir.IntType(64))
-
-        return types.int64(vector), emit
-
-    return reduction
-
-
-lane_sum = _reduction("add", widening=2)
-lane_max = _reduction("umax", widening=1)
-lane_min = _reduction("umin", widening=1)
-
-
-@intrinsic
-def fold_smallest(_typing: Any, vector: Any) -> Any:
-    """A long vector of unsigned numbers, cut into vectors of 32: their minimum, lane by lane."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        folded, lanes = arguments[0], vector.lanes
-        while (lanes := lanes // 2) >= LANES:
-            picks = ir.VectorType(ir.IntType(32), lanes)
-            halves = [
-                builder.shuffle_vector(folded, folded, picks(list(range(start, start + lanes))))
-                for start in (0, lanes)
-            ]
-            folded = builder.select(builder.icmp_unsigned("<", *halves), *halves)
-        return folded
-
-    return Vector(vector.dtype)(vector), emit
-
-
-@intrinsic
-def bits(_typing: Any, condition: Any) -> Any:
-    """An integer whose bit i says whether the condition holds in lane i."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.zext(
-            builder.bitcast(arguments[0], ir.IntType(condition.lanes)), ir.IntType(64)
-        )
-
-    return types.int64(condition), emit
-
-
-@intrinsic
-def lowest_bit(_typing: Any, number: Any) -> Any:
-    """The position of the lowest set bit; 64 if there is none."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.false_bit)
-
-    return types.int64(types.int64), emit
-
-
-@intrinsic
-def count_bits(_typing: Any, number: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.int64), emit
