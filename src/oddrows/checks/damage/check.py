@@ -96,7 +96,7 @@ class Damage(Check):
         return Reason(
             tuple(sentences),
             seen,
-            title=f"{quoted(column.name)}: {fault.kind}",
+            title=f"{fault.kind.capitalize()} in {quoted(column.name)}",
             picture=lambda: Counts(f"Rows by {column.name}", ("other", fault.kind), counts, (1,)),
         )
 
