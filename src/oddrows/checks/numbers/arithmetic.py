@@ -24,7 +24,6 @@ _MODEST = 0.35
 """Of a total: what a discount, a fee or a tax may come to."""
 _MANY_SHARE = 0.03
 _SURE = 0.99
-_KEYED = 0.02
 _CLEAR_BLAME = 0.6
 _ROWS_AT_ONCE = 1 << 16
 
@@ -61,14 +60,14 @@ class Equation:
             broken
         ) > _most_broken(formula) * count:
             bars = rows.near_miss + math.log(2 * tests), rows.cut + math.log(2 * tests)
-            leftovers = Range.fit(Tally.of(residuals), *bars, most_share=_MANY_SHARE)
+            leftovers = Range.fit(
+                Tally.of(residuals), *bars, most_shares=(_MANY_SHARE, _MANY_SHARE)
+            )
         keeping = leftovers.inside if leftovers else count - len(broken)
-        marginals = tuple(Marginal.fit(tally_of(rows, name)) for name in formula.names)
+        marginals = tuple(Marginal.fit(rows, name) for name in formula.names)
         equation = cls(formula, count, keeping, leftovers, marginals)
         odd = equation._broken(rows, tests)[0]
-        # A wrong cell that a key decides has been found by now, so those that are left are right.
-        prior = np.array([_KEYED if _is_decided(rows, name) else 1 for name in formula.names])
-        rates = blame_rates(equation._blame(rows, odd)[0], prior)
+        rates = blame_rates(equation._blame(rows, odd)[0])
         return replace(equation, excuses=by_category(rows, odd), rates=rates)
 
     def _blame(self, rows: Profiled, odd: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -87,6 +86,8 @@ class Equation:
             [formula.solved(values, residuals + s * tolerances) for s in (-1, 1)], axis=0
         )
         merits, right, is_exact = blame_merits(self.marginals, values, solved, *ends)
+        for at, marginal in enumerate(self.marginals[1:], 1):
+            merits[at] *= marginal.group_odds(rows, odd, solved[at], values[at])
         merits *= np.reshape(self.rates or 1, (-1, 1))
         return merits / merits.sum(axis=0), right, is_exact
 
@@ -209,20 +210,6 @@ def are_confirmed(
             values = np.array([values_of(rows, each)[positions] for each in formula.names])
             confirmed |= formula.holds(values)
     return confirmed
-
-
-def _is_decided(rows: Profiled, name: str) -> bool:
-    """Whether a category nearly always decides a number, as a product does its price."""
-    sample = rows.encoded.sample(_SAMPLE_ROWS)
-    values = values_of(rows, name)[sample]
-    if (values[1:] == values[:-1]).mean() > 0.5:
-        return False
-    for category in measures(rows, "category"):
-        order = np.argsort(codes := values_of(rows, category)[sample], stable=True)
-        same = np.diff(codes[order]) == 0
-        if 2 * same.sum() > len(same) and (np.diff(values[order])[same] == 0).mean() > 0.75:
-            return True
-    return False
 
 
 def _most_broken(formula: Formula) -> float:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddrows.checks.numbers.tally import column_of, measures, tally_of, values_of
+from oddrows.checks.numbers.formulas import Formula
+from oddrows.checks.numbers.tally import Tally, column_of, measures, tally_of, values_of
 from oddrows.checks.protocol import Profiled
 
 _EVIDENCE = math.log(100)
 _ENRICHMENT = 5
+_MOST_NUMBERS = 24
 _TYPICAL_SHARE = 0.25
 """What this share of a kind of row has is usual for that kind."""
 _LEAST_KIND, _RARE_KINDS = 5, 0.011
@@ -79,8 +81,13 @@ def by_category(
 
 def by_number(rows: Profiled, suspects: np.ndarray, own: str) -> tuple[Excuse, ...]:
     """The number that lies at one of its own ends in the suspects' rows, and in few others."""
-    names = [name for name in measures(rows, "number", "date") if name != own]
-    best, found = _EVIDENCE + math.log(2 * len(names) or 1) - 3, ()
+    # A total that follows from the suspect number is no second witness.
+    formulas: list[Formula] = rows.once("formulas", list)
+    derived = {each.names[0] for each in formulas if own in each.names and len(each.names) > 2}
+    names = [name for name in measures(rows, "number", "date") if name not in (own, *derived)]
+    if len(names) > _MOST_NUMBERS and len(suspects):
+        names = _most_one_sided(rows, names, suspects)
+    best, found = _EVIDENCE + math.log(2 * len(rows.encoded.values)) - 3, ()
     for name in names if len(suspects) else ():
         theirs = np.sort(values_of(rows, name)[suspects])
         spare = len(theirs) // 10
@@ -98,6 +105,24 @@ def by_number(rows: Profiled, suspects: np.ndarray, own: str) -> tuple[Excuse, .
                 is_full = len(theirs) >= _LEAST_KIND
                 best, found = evidence, (Excuse(name, np.empty(0, np.int32), *ends, is_full),)
     return found
+
+
+def _most_one_sided(rows: Profiled, names: list[str], suspects: np.ndarray) -> list[str]:
+    """The numbers whose values in the suspects' rows lie furthest towards one of their ends."""
+    marks = rows.once(
+        "marks",
+        lambda: {name: _marks(tally_of(rows, name)) for name in measures(rows, "number", "date")},
+    )
+    theirs = np.array([values_of(rows, name)[suspects] for name in names])
+    middles = np.sort(theirs, axis=1)[:, len(suspects) // 2, None]
+    bounds = np.array([marks[name] for name in names])
+    outside = np.maximum((middles > bounds).sum(axis=1), (middles < bounds).sum(axis=1))
+    return [names[at] for at in np.argsort(-outside, stable=True)[: _MOST_NUMBERS // 4]]
+
+
+def _marks(tally: Tally) -> np.ndarray:
+    shares = 0.5 ** np.arange(2, 12)
+    return tally.quantiles(*shares, *(1 - shares)) if tally.rows else np.full(20, np.nan)
 
 
 _LARGEST = float(np.finfo(float).max)

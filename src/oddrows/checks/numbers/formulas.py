@@ -117,7 +117,7 @@ class _Search:
                     members, weights = _extended(sample[:, : 4 * _SEARCH_ROWS], members, weights)
                 if formula := self._checked(sample, members, weights, logs):
                     if not logs:  # A part that few rows have shows only in many rows.
-                        longer = _pruned(sample, *_extended(sample, members, weights))
+                        longer = _extended(sample, members, weights)
                         formula = self._checked(sample, *longer, logs) or formula
                     yield formula
                     break
@@ -131,6 +131,13 @@ class _Search:
         if (known := ~np.isnan(residuals)).sum() < _LEAST_ROWS:
             return None
         values, share = values[:, known], formula.holds(values)[known].mean()
+        if share >= _EXACT_SHARE and len(members) > 2 and not logs:
+            # A term that is mostly 0 or constant is a part only if the sum holds where it is not.
+            varies = values != _quantile(values, 0.5)[:, None]
+            kept = (varies & formula.holds(values)).sum(axis=1) / np.maximum(varies.sum(axis=1), 1)
+            if kept[at := 1 + int(kept[1:].argmin())] < share / 3:
+                shorter = members[:at] + members[at + 1 :], weights[: at - 1] + weights[at:]
+                return self._checked(sample, *shorter, logs)
         by_chance = formula.holds(np.vstack([np.roll(values[0], len(values[0]) // 2), values[1:]]))
         if share >= _EXACT_SHARE and by_chance.mean() <= share / 2:
             return formula
@@ -188,24 +195,6 @@ def _extended(
         members.append(best % len(sample))
         weights.append(1.0 if best < len(sample) else -1.0)
         left = left - terms[best]
-    return members, weights
-
-
-def _pruned(
-    sample: np.ndarray, members: list[int], weights: list[float]
-) -> tuple[list[int], list[float]]:
-    """Without the later terms that make hardly more rows come out alike."""
-
-    def alike(members: list[int], weights: list[float]) -> int:
-        left = sample[members[0]] - np.dot(weights, sample[members[1:]])
-        floor = 10 * _PRECISION * np.abs(sample[members[0]])
-        return int((np.abs(left - _quantile(left, 0.5)) <= floor).sum())
-
-    whole = alike(members, weights)
-    for at in range(len(members) - 1, 1, -1) if 2 * whole > sample.shape[1] else ():
-        shorter = members[:at] + members[at + 1 :], weights[: at - 1] + weights[at:]
-        if alike(*shorter) >= whole - 2:
-            members, weights = shorter
     return members, weights
 
 

@@ -16,7 +16,7 @@ _FREEDOM = 30
 _DOUBTFUL = 3.0
 """Standard deviations from which a row has a cell taken out."""
 _MOST_TAKEN_OUT = 5
-_ROUNDS = 4
+_ROUNDS = 3
 _RIDGE = 1e-5
 _PRIOR_ROWS = 0.3
 """Per column, rows' worth of independence, which steadies a fit to few rows."""
@@ -103,23 +103,24 @@ class Gaussian:
         return Peeled(fit, absent, blame)
 
     def given(self, centred: np.ndarray, absent: np.ndarray) -> Residuals:
-        """Rows with as many absent cells are solved together, on those cells' small matrices."""
+        """One small matrix is inverted for each pattern of absent cells."""
         precision, diagonal = self.precision, np.diag(self.precision)
         filled = np.where(absent, 0, centred)
         pulls = filled @ precision
         variances = np.tile(1 / diagonal, (len(filled), 1))
         counts = absent.sum(axis=1)
+        keys = absent @ 2.0 ** np.arange(len(diagonal))
         for count in np.flatnonzero(np.bincount(counts)[1:]) + 1:
             rows = np.flatnonzero(counts == count)
-            at = np.nonzero(absent[rows])[1].reshape(-1, count)
+            _, firsts, pattern = np.unique(keys[rows], return_index=True, return_inverse=True)
+            at = np.nonzero(absent[rows[firsts]])[1].reshape(-1, count)
             corner = precision[at[:, :, None], at[:, None]]
             inverse, lines = 1 / corner if count == 1 else np.linalg.inv(corner), precision[at]
-            cells = rows[:, None], at
-            filled[cells] = -np.einsum("rab,rb->ra", inverse, pulls[cells])
-            pulls[rows] += np.einsum("ra,rac->rc", filled[cells], lines)
-            lost = np.einsum("rac,rac->rc", inverse @ lines, lines)
-            variances[rows] = 1 / np.maximum(diagonal - lost, 1e-6)
-            variances[cells] = np.einsum("raa->ra", inverse)
+            left = 1 / np.maximum(diagonal - np.einsum("pac,pac->pc", inverse @ lines, lines), 1e-6)
+            np.put_along_axis(left, at, np.einsum("paa->pa", inverse), axis=1)
+            variances[rows], cells = left[pattern], (rows[:, None], at[pattern])
+            filled[cells] = -np.einsum("rab,rb->ra", inverse[pattern], pulls[cells])
+        pulls[counts > 0] = filled[counts > 0] @ precision
         residuals = np.where(absent, centred - filled, pulls * variances)
         distances = np.maximum(np.einsum("rc,rc->r", pulls, filled), 0)
         return Residuals(residuals, variances, filled, distances)

@@ -15,7 +15,15 @@ from oddrows.checks.numbers.excuses import UNUSUAL
 from oddrows.checks.numbers.limits import Limits
 from oddrows.checks.numbers.ranges import LEAST_ROWS
 from oddrows.checks.numbers.slips import SURE
-from oddrows.checks.numbers.tally import Tally, column_of, tally_of, trusted, values_of, wrong_rows
+from oddrows.checks.numbers.tally import (
+    Tally,
+    column_of,
+    quartiles,
+    tally_of,
+    trusted,
+    values_of,
+    wrong_rows,
+)
 from oddrows.checks.numbers.wording import (
     band_words,
     histogram,
@@ -24,10 +32,10 @@ from oddrows.checks.numbers.wording import (
     within,
 )
 from oddrows.checks.protocol import LIKELY, Check, Profiled, Reason, Suspects
-from oddrows.compute.records import Records, check_range, run_starts
+from oddrows.compute.records import Records, check_range
 from oddrows.compute.threads import map_columns
 
-_OWN_ROWS, _MOST_OWN = 60, 16
+_OWN_ROWS, _MOST_OWN, _OWN_IN_ALL = 60, 16, 200
 """The largest groups show their own tails. The others share one, around their own medians."""
 _QUARTILE_RANGES = 3
 """Tukey's outer fence, inside which no member of a small group is doubted."""
@@ -75,14 +83,14 @@ class Grouped:
         check_range(self.levels.limits, len(self.limits), -1)
 
     @classmethod
-    def fit(cls, rows: Profiled, context: Context, tests: float) -> Self:
+    def fit(cls, rows: Profiled, context: Context, tests: float, most_own: int) -> Self:
         target, given, edges, narrow = context
         values, level_of = trusted(rows, target), _levels(rows, given, edges)
         size = len(edges) or len(column_of(rows, given).labels) + 1
         level_of = np.where(np.isnan(values) | (level_of < 0), size - 1, level_of)
         counts = np.bincount(level_of, minlength=size)
         counts[-1] = 0
-        own = narrow[np.argsort(-counts[narrow], kind="stable")[:_MOST_OWN]]
+        own = narrow[np.argsort(-counts[narrow], kind="stable")[:most_own]]
         own = own[counts[own] >= _OWN_ROWS]
         which, medians = np.full(size, -1), np.full(size, np.nan)
         lows, highs = np.full(size, -np.inf), np.full(size, np.inf)
@@ -99,12 +107,12 @@ class Grouped:
                 fitted.range.high,
             )
         small = (
-            (counts >= LEAST_GROUP) & (which < 0) & ((counts < _OWN_ROWS) | (len(own) == _MOST_OWN))
+            (counts >= LEAST_GROUP) & (which < 0) & ((counts < _OWN_ROWS) | (len(own) == most_own))
         )
         ratios = False
         if counts[small].sum() >= 2 * LEAST_ROWS:
             members = np.flatnonzero(small[level_of])
-            first, medians[small], third = _quartiles(values[members], level_of[members])
+            first, medians[small], third = quartiles(values[members], level_of[members])
             ratios = bool(first.min() > 0) and column_of(rows, target).kind == "number"
             relative = _relative(values[members], medians[level_of[members]], ratios)
             tally = Tally.of(relative)
@@ -155,10 +163,13 @@ class Grouped:
                 )
         doubts = Doubts.joined(parts)
         # Of two numbers that disagree, a band cannot tell which is wrong.
-        # A customer's odd amount is no error either.
-        is_open = len(self.edges) or self.given in rows.encoded.schema.roles.entities
+        # Nor is a customer's odd amount an error, and a new Springfield may be another town.
+        roles = rows.encoded.schema.roles
+        is_open = len(self.edges) or self.given in (*roles.entities, *roles.growing)
         most = np.where(doubts.chances >= SURE, 1, UNUSUAL if is_open else _MOST)
         causes = 2 * level_of[doubts.rows].astype(np.int64) + doubts.causes
+        # Where all others agree exactly, a key decides the number, which is another check's job.
+        most = np.where((levels.firsts == levels.lasts)[level_of[doubts.rows]], UNUSUAL, most)
         sizes = levels.rows[level_of[doubts.rows]]
         is_part = sizes - levels.inside[level_of[doubts.rows]] > np.maximum(_MANY * sizes, 1)
         probability = np.minimum(doubts.probability, most)
@@ -206,7 +217,12 @@ class Groups(Check):
         contexts = find_contexts(rows, rows.once("related numbers", list))
         # Under independence no context passes the screening, which so pays for most of the tests.
         tests = math.isqrt(2 * sum(min(len(each.narrow), _MOST_OWN) + 1 for each in contexts))
-        fit = partial(Grouped.fit, rows, tests=tests)
+        fit = partial(
+            Grouped.fit,
+            rows,
+            tests=tests,
+            most_own=min(_OWN_IN_ALL // (len(contexts) or 1), _MOST_OWN),
+        )
         return cls(tuple(map_columns("Numbers in groups", fit, contexts, len(rows))), tests)
 
     def detect(self, rows: Profiled) -> list[Suspects]:
@@ -262,13 +278,6 @@ def _levels(rows: Profiled, given: str, edges: np.ndarray) -> np.ndarray:
 
 def _relative(values: np.ndarray, medians: np.ndarray, ratios: bool) -> np.ndarray:
     return values / medians if ratios else values - medians
-
-
-def _quartiles(values: np.ndarray, levels: np.ndarray) -> list[np.ndarray]:
-    order = np.lexsort((values, levels))
-    starts = run_starts(levels[order])
-    last = np.diff(starts) - 1
-    return [values[order[starts[:-1] + at]] for at in (last // 4, last // 2, last - last // 4)]
 
 
 def _with_neighbours(bounds: np.ndarray, wider: np.ufunc) -> np.ndarray:

@@ -20,7 +20,7 @@ from oddrows.checks.numbers.slips import (
     undo,
     undo_centuries,
 )
-from oddrows.checks.numbers.tails import Tail
+from oddrows.checks.numbers.tails import MOST_SHARE, Tail
 from oddrows.checks.numbers.tally import Tally, column_of, measures, tally_of, values_of
 from oddrows.checks.protocol import Profiled
 from oddrows.compute.threads import map_columns
@@ -29,6 +29,7 @@ _MODE_SHARE, _MODE_WIDTH = 0.05, 2.5
 """A far group of this share of the rows, whose distances differ by less, is a second mode."""
 _CLUSTER_WIDTH = 10
 """Slips are scattered. A group whose distances differ by less may be a kind of row."""
+_MOST_KINDS, _LEFT_OVER = 3, 0.2
 _LEAST_IN_A_UNIT = 15
 _TIER_ROWS = 3
 """Values that repeat this often are tiers such as surcharges."""
@@ -71,19 +72,29 @@ class Limits:
         column = column_of(rows, name)
         sized &= column.kind == "number"
         bars = rows.near_miss + math.log(tests), rows.cut + math.log(tests)
-        usual = Range.fit(tally, *bars, sized=sized, floored=sized and members is None)
-        limits = cls(usual)
-        if usual.inside == usual.rows:
-            return limits
         values = values_of(rows, name) if values is None else values
-        outside = usual.outside(values, bars[1])
-        far = outside.positions[outside.evidence >= bars[0]]
-        far = far[tally.has(values[far])]
-        excuses: tuple[Excuse, ...] = ()
-        for side in (values[far] < usual.low, values[far] > usual.high):
-            group = far[side] if members is None else members[far[side]]
-            excuses += by_category(rows, group, members) + by_number(rows, group, name)
-        limits = replace(limits, excuses=excuses)
+        most = [MOST_SHARE, MOST_SHARE]
+        for _ in range(_MOST_KINDS):
+            floored, before = sized and members is None, most.copy()
+            usual = Range.fit(
+                tally, *bars, sized=sized, floored=floored, most_shares=(most[0], most[1])
+            )
+            if usual.inside == usual.rows:
+                return cls(usual)
+            outside = usual.outside(values, bars[1])
+            far = outside.positions[outside.evidence >= bars[0]]
+            far = far[tally.has(values[far])]
+            excuses: tuple[Excuse, ...] = ()
+            for at, side in enumerate((values[far] < usual.low, values[far] > usual.high)):
+                group = far[side] if members is None else members[far[side]]
+                own = by_category(rows, group, members) + by_number(rows, group, name)
+                excuses += own
+                # A kind of row is part of the column, and has a tail of its own.
+                if len(group) >= LEAST_ROWS and excused(rows, own, group)[0].mean() < _LEFT_OVER:
+                    most[at] = min(most[at], len(group) / tally.rows) / 2
+            if most == before:
+                break
+        limits = cls(usual, excuses=excuses)
         if sized:
             limits = replace(limits, step=tally.step)
             scattered = Tally.of(values[far])

@@ -6,11 +6,13 @@ from typing import Self
 import numpy as np
 
 from oddrows.checks.numbers.slips import FACTORS, Expected
-from oddrows.checks.numbers.tally import Tally
+from oddrows.checks.numbers.tally import column_of, measures, quartiles, tally_of, values_of
+from oddrows.checks.protocol import Profiled
 from oddrows.compute.records import check_array
 
 _MOST_COMMON, _LEAST_REPEATS = 256, 3
 _ROUNDS = 10
+_SAMPLE_ROWS, _LEAST_GROUP, _NARROW, _MOST_ODDS = 2000, 5, 0.4, 200
 _SWAPS, _SLIP = 0.5, 0.05
 """Of wrong values: those that are another row's, and those that one given factor made."""
 
@@ -25,19 +27,37 @@ class Marginal:
     spread: float
     logs: bool
     step: float
+    given: str | None
+    medians: np.ndarray
+    noise: float
+    """A category that all but decides it, as a product does its price; each of its values'
+    median, or NaN; and the spread around those."""
 
     def __post_init__(self) -> None:
         check_array(self.shares, np.float64, (self.common.size,))
 
     @classmethod
-    def fit(cls, tally: Tally) -> Self:
+    def fit(cls, rows: Profiled, name: str) -> Self:
+        tally = tally_of(rows, name)
         repeated = np.flatnonzero(tally.counts >= _LEAST_REPEATS)
         top = np.sort(repeated[np.argsort(-tally.counts[repeated], stable=True)[:_MOST_COMMON]])
         sizes = tally.without(np.zeros(1))
         first, median, last = (sizes if sizes.rows else tally).quantiles(0.1, 0.5, 0.9).tolist()
         spread = float(np.log(last / first) if first > 0 else last - first) / 2.563
         shares = tally.counts[top] / (tally.rows + 1)
-        return cls(tally.values[top], shares, median, spread, first > 0, tally.step)
+        group = _narrowest_category(rows, name, first > 0, spread)
+        return cls(tally.values[top], shares, median, spread, first > 0, tally.step, *group)
+
+    def group_odds(
+        self, rows: Profiled, odd: np.ndarray, solved: np.ndarray, own: np.ndarray
+    ) -> np.ndarray | float:
+        """How much better each solved value suits its row's category than the cell's own does."""
+        if self.given is None:
+            return 1.0
+        medians = self.medians.take(values_of(rows, self.given)[odd], mode="wrap")
+        densities = Expected(medians, self.noise, self.logs, self.step).density(np.c_[solved, own])
+        odds = (densities[:, 0] + 1e-300) / (densities[:, 1] + 1e-300)
+        return np.clip(odds, 1 / _MOST_ODDS, _MOST_ODDS)
 
     def mass(self, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
         """The chance that a true value lies between each low and high."""
@@ -60,12 +80,32 @@ class Marginal:
         return _SWAPS * self.mass(values, values) + (1 - _SWAPS) * anything
 
 
-def blame_rates(shares: np.ndarray, prior: np.ndarray) -> tuple[float, ...]:
+def _narrowest_category(
+    rows: Profiled, name: str, logs: bool, spread: float
+) -> tuple[str | None, np.ndarray, float]:
+    sample = rows.encoded.sample(_SAMPLE_ROWS)
+    values = values_of(rows, name)[sample]
+    known = values > 0 if logs else ~np.isnan(values)
+    values = values[known]
+    found: tuple[str | None, np.ndarray, float] = None, np.empty(0), _NARROW * spread
+    for category in measures(rows, "category"):
+        codes = values_of(rows, category)[sample][known]
+        medians = np.full(len(column_of(rows, category).labels) + 1, np.nan)
+        levels, counts = np.unique(codes, return_counts=True)
+        medians[levels] = np.where(counts >= _LEAST_GROUP, quartiles(values, codes)[1], np.nan)
+        misses = np.abs(np.log(values / medians[codes]) if logs else values - medians[codes])
+        # A row without a group counts as a wide miss.
+        if len(misses) and (noise := np.sort(misses)[len(misses) * 3 // 4] / 1.15) < found[2]:
+            found = category, medians, float(noise)
+    return found
+
+
+def blame_rates(shares: np.ndarray) -> tuple[float, ...]:
     """Each column's share of the errors, by EM: faults keep to their columns."""
-    rates = prior / prior.sum()
+    rates = np.ones(len(shares))
     for _ in range(_ROUNDS):
         weighted = shares * rates[:, None]
-        counts = (weighted / weighted.sum(axis=0)).sum(axis=1) + prior
+        counts = (weighted / weighted.sum(axis=0)).sum(axis=1) + 1
         rates = counts / counts.sum()
     return tuple(rates.round(9).tolist())
 

@@ -52,16 +52,17 @@ class Range:
         *,
         sized: bool = False,
         floored: bool = False,
-        most_share: float = MOST_SHARE,
+        most_shares: tuple[float, float] = (MOST_SHARE, MOST_SHARE),
     ) -> Self:
-        """``sized`` says that zero means none, which it does not for dates or residuals."""
+        """``sized`` says that zero means none, which it does not for dates or residuals, and
+        ``floored`` that it may be a floor. ``most_shares`` may lie below and above the range."""
         values, counts = tally.values, tally.counts
-        sides = [Side(values[::-s], counts[::-s], s, False, most_share) for s in (1, -1)]
+        sides = [Side(values[::-s], counts[::-s], s, False, most_shares[s > 0]) for s in (1, -1)]
         # Less than this is a zero that arithmetic has left a trace on.
         positive = tally.between(max(1e-12 * values[len(values) // 2], math.ulp(0)), math.inf)
         if sized and len(positive.values) >= LEAST_ROWS and 10 * tally.below(0) < tally.rows:
             # A value a hundred times too small is hardly further from the others than zero is.
-            sides.append(Side(positive.values, positive.counts, -1, logs=True))
+            sides.append(Side(positive.values, positive.counts, -1, True, most_shares[0]))
         tails = tuple(side.tail(near_miss, cut) for side in sides)
         low = max((tail.edge for tail in tails[1:] if tail.far_rows), default=tails[1].edge)
         floor, floor_evidence = _floor(tally) if floored else (0.0, 0.0)

@@ -226,8 +226,7 @@ def _scale(rows: Profiled, name: str) -> Scale | None:
     if not limits or limits.range.inside < _LEAST_ROWS:
         return None
     usual, tally = limits.range, tally_of(rows, name)
-    is_true = limits.modes or any(excuse.is_full for excuse in limits.excuses)
-    return Scale.fit(tally if is_true else tally.between(usual.low, usual.high))
+    return Scale.fit(tally if limits.modes else tally.between(usual.low, usual.high))
 
 
 def _doubtful(rows: Profiled, family: Family) -> tuple[Cells, np.ndarray]:

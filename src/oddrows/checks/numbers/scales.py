@@ -14,7 +14,7 @@ _SHARES = [math.erfc(-score / math.sqrt(2)) / 2 for score in _SCORES]
 """The knots. Few, so that the chance wiggles of a sample do not bend a tight relation."""
 _SKEWED = 1.3
 _FAR = 1e6
-_SPIKE_SHARE = 0.5
+_SPIKE_SHARE, _USELESS_SHARE = 0.5, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,8 @@ class Scale:
         spike, top = None, int(tally.counts.argmax())
         if tally.counts[top] >= _SPIKE_SHARE * tally.rows:
             spike = float(tally.values[top])
+            if tally.counts[top] >= _USELESS_SHARE * tally.rows:
+                return None
             tally = tally.without(np.array([spike]))
         if len(tally.values) < 5:
             return None

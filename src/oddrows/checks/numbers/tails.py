@@ -92,7 +92,8 @@ class Tail:
 
     def log_odds(self, values: np.ndarray) -> np.ndarray:
         """Of a slip against a true value. Each far value makes the next more believable."""
-        index = max(self.totals[0] / self.count, _LEAST_INDEX)
+        # Two standard errors above the estimate, since few rows may hide a heavier tail.
+        index = max(self.totals[0] / self.count * (1 + 2 / math.sqrt(self.count)), _LEAST_INDEX)
         at_edge = min(_ERRORS_AT_THE_EDGE * max(self.far_values, 1), 1)
         return math.log(at_edge) + self.log_ratios(values) / index
 

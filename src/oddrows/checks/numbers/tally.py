@@ -73,6 +73,14 @@ def are_multiples(values: np.ndarray, step: np.ndarray | float) -> np.ndarray:
     return np.abs(steps - np.round(steps)) <= 1e-13 * np.abs(steps)
 
 
+def quartiles(values: np.ndarray, levels: np.ndarray) -> list[np.ndarray]:
+    """The three quartiles of each level that occurs, in the levels' order."""
+    order = np.lexsort((values, levels))
+    starts = run_starts(levels[order])
+    last = np.diff(starts) - 1
+    return [values[order[starts[:-1] + at]] for at in (last // 4, last // 2, last - last // 4)]
+
+
 def measures(rows: Profiled, *kinds: str) -> list[str]:
     """The names of the columns of these kinds, sorted so that their order changes nothing."""
     return sorted(column.name for column in rows.encoded.schema.columns if column.kind in kinds)
