@@ -11,6 +11,7 @@ from oddrows.checks.formats.check import Formats
 from oddrows.checks.ids import Ids
 from oddrows.checks.name_variants import NameVariants
 from oddrows.checks.numbers.arithmetic import Arithmetic
+from oddrows.checks.numbers.constants import Constants
 from oddrows.checks.numbers.extremes import Extremes
 from oddrows.checks.numbers.groups import Groups
 from oddrows.checks.numbers.placeholders import Placeholders
@@ -35,6 +36,7 @@ CHECKS: list[type[Check]] = [
     Values,
     Arithmetic,
     Related,
+    Constants,
     Extremes,
     Groups,
     Combinations,

@@ -31,6 +31,7 @@ class Readable:
     unreadable: int
     low: float = -1e300
     high: float = 1e300
+    median: float = 0.0
     words: tuple[str, ...] = ()
     """Unreadable texts that many rows have."""
 
@@ -64,13 +65,19 @@ class Unreadable(Check):
             odd = encoded.unreadable.get(at, np.empty(0, np.int64))
             some = np.sort(values[encoded.sample(_SAMPLE_ROWS)])
             some = some[: np.searchsorted(some, np.nan)]
-            ends = some[[len(some) // 100, -1 - len(some) // 100]].tolist() if len(some) else [0, 0]
+            ends = (
+                some[[len(some) // 100, -1 - len(some) // 100, len(some) // 2]].tolist()
+                if len(some)
+                else [0.0] * 3
+            )
             words: list[str] = []
             if len(odd):
                 found = distinct(rows.table.column(column.name).gather(odd))
                 words = sorted(found.texts.filter(found.counts >= _REPEATED_ROWS))
             readable = len(values) - int(np.isnan(values).sum())
-            columns[column.name] = Readable(readable, len(odd), ends[0], ends[1], tuple(words))
+            columns[column.name] = Readable(
+                readable, len(odd), ends[0], ends[1], ends[2], tuple(words)
+            )
         return cls(columns)
 
     def detect(self, rows: Profiled) -> list[Suspects]:
@@ -91,7 +98,13 @@ class Unreadable(Check):
         ]
         mended = [_mended(each, usual) for each in readings]
         suggestions = np.array([None if math.isnan(v) else write(v) for v, _ in mended], object)
-        is_sure = np.array([sure for _, sure in mended])[found.of_row]
+        # Among 98%, the x of 9x% stands for a digit, and was not added.
+        width = len(write(usual.median))
+        is_short = [
+            len(new or "") < len(old) <= width for old, new in zip(texts, suggestions, strict=True)
+        ]
+        is_short &= np.array(causes) == _CAUSES.index("slip")
+        is_sure = (np.array([sure for _, sure in mended]) & ~is_short)[found.of_row]
         chances = [
             _probability(each, text in usual.words)
             for each, text in zip(readings, texts, strict=True)

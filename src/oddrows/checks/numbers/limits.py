@@ -11,6 +11,7 @@ from oddrows.checks.numbers.excuses import UNUSUAL, Excuse, by_category, by_numb
 from oddrows.checks.numbers.placeholders import Placeholder
 from oddrows.checks.numbers.ranges import LEAST_ROWS, Range
 from oddrows.checks.numbers.slips import (
+    DECADES,
     FACTORS,
     NO_SLIPS,
     SURE,
@@ -21,15 +22,18 @@ from oddrows.checks.numbers.slips import (
     undo_centuries,
 )
 from oddrows.checks.numbers.tails import MOST_SHARE, Tail
-from oddrows.checks.numbers.tally import Tally, column_of, measures, tally_of, values_of
+from oddrows.checks.numbers.tally import Tally, column_of, is_code, measures, tally_of, values_of
+from oddrows.checks.numbers.wording import within
 from oddrows.checks.protocol import Profiled
 from oddrows.compute.threads import map_columns
 
 _MODE_SHARE, _MODE_WIDTH = 0.05, 2.5
 """A far group of this share of the rows, whose distances differ by less, is a second mode."""
+_FAR_MODE_SHARE = 0.2
+"""The same for one whose members would each be flagged on their own."""
 _CLUSTER_WIDTH = 10
 """Slips are scattered. A group whose distances differ by less may be a kind of row."""
-_MOST_KINDS, _LEFT_OVER = 3, 0.2
+_MOST_KINDS = 3
 _LEAST_IN_A_UNIT = 15
 _TIER_ROWS = 3
 """Values that repeat this often are tiers such as surcharges."""
@@ -52,6 +56,8 @@ class Limits:
     clusters: tuple[tuple[float, float], ...] = ()
     """The ends of far groups that no slip explains, and that may be true."""
     excuses: tuple[Excuse, ...] = ()
+    decades: float = DECADES
+    """Over which the far values are spread."""
 
     def __post_init__(self) -> None:
         if len(self.shares) not in (0, len(FACTORS) + 1):
@@ -73,42 +79,27 @@ class Limits:
         sized &= column.kind == "number"
         bars = rows.near_miss + math.log(tests), rows.cut + math.log(tests)
         values = values_of(rows, name) if values is None else values
-        most = [MOST_SHARE, MOST_SHARE]
-        for _ in range(_MOST_KINDS):
-            floored, before = sized and members is None, most.copy()
-            usual = Range.fit(
-                tally, *bars, sized=sized, floored=floored, most_shares=(most[0], most[1])
-            )
-            if usual.inside == usual.rows:
-                return cls(usual)
-            outside = usual.outside(values, bars[1])
-            far = outside.positions[outside.evidence >= bars[0]]
-            far = far[tally.has(values[far])]
-            excuses: tuple[Excuse, ...] = ()
-            for at, side in enumerate((values[far] < usual.low, values[far] > usual.high)):
-                group = far[side] if members is None else members[far[side]]
-                own = by_category(rows, group, members) + by_number(rows, group, name)
-                excuses += own
-                # A kind of row is part of the column, and has a tail of its own.
-                if len(group) >= LEAST_ROWS and excused(rows, own, group)[0].mean() < _LEFT_OVER:
-                    most[at] = min(most[at], len(group) / tally.rows) / 2
-            if most == before:
-                break
+        usual, far, excuses = _range_and_excuses(rows, name, tally, bars, members, values, sized)
         limits = cls(usual, excuses=excuses)
-        if sized:
-            limits = replace(limits, step=tally.step)
-            scattered = Tally.of(values[far])
-            units = members is None and len(scattered.values) >= _LEAST_IN_A_UNIT
-            units = units and limits._is_one_slip(scattered, is_date=False)
-            shares = slip_shares(scattered.values, limits.expected(), units)
-            limits = replace(limits, shares=shares)
+        if sized and len(far):
+            limits = replace(limits, step=tally.step)._with_slips(Tally.of(far), members is None)
         for tail in usual.tails:
             if tail.far_rows >= max(LEAST_ROWS, tally.rows / 100):
-                limits = limits._with_group(tally, tail, bars, column.kind == "date")
+                limits = limits._with_group(
+                    tally, tail, bars, column.kind == "date", members is None
+                )
         return limits
 
+    def _with_slips(self, far: Tally, is_whole: bool) -> Self:
+        units = is_whole and len(far.values) >= _LEAST_IN_A_UNIT and self._is_one_slip(far, False)
+        limits, sizes = self, np.abs(far.quantiles(0.05, 0.95))
+        if len(far.values) >= _LEAST_IN_A_UNIT and sizes.all():
+            decades = min(max(abs(math.log10(sizes[1] / sizes[0])), 1), DECADES)
+            limits = replace(self, decades=decades)
+        return replace(limits, shares=slip_shares(far.values, limits.expected(), units))
+
     def _with_group(
-        self, tally: Tally, tail: Tail, bars: tuple[float, float], is_date: bool
+        self, tally: Tally, tail: Tail, bars: tuple[float, float], is_date: bool, is_whole: bool
     ) -> Self:
         past = math.nextafter(tail.edge, tail.side * math.inf)
         ends = (
@@ -121,7 +112,9 @@ class Limits:
         if width >= math.log(_CLUSTER_WIDTH) or self._is_one_slip(group, is_date):
             return self
         limits = replace(self, shares=NO_SLIPS if self.shares else ())
-        if width < math.log(_MODE_WIDTH) and group.rows >= _MODE_SHARE * tally.rows:
+        is_far = tail.evidence(deciles).min() >= bars[1] and len(group.values) >= LEAST_ROWS
+        most = _FAR_MODE_SHARE if is_far and is_whole else _MODE_SHARE
+        if width < math.log(_MODE_WIDTH) and group.rows >= most * tally.rows:
             return replace(limits, modes=(*self.modes, Range.fit(group, *bars, sized=False)))
         return replace(limits, clusters=(*self.clusters, tuple(group.values[[0, -1]].tolist())))
 
@@ -142,7 +135,8 @@ class Limits:
     def expected(self, times: np.ndarray | float = 1.0, step: float | None = None) -> Expected:
         usual = self.range
         spread = usual.spread if usual.logs else usual.spread * times
-        return Expected(usual.median * times, spread, usual.logs, step or self.step)
+        others = 1 / self.decades / math.log(10)
+        return Expected(usual.median * times, spread, usual.logs, step or self.step, others)
 
     def doubts(
         self,
@@ -173,7 +167,7 @@ class Limits:
             return Doubts.none()
         at, evidence, log_odds, ceiling = at[kept], evidence[kept], log_odds[kept], ceiling[kept]
         for low, high in self.clusters:
-            ceiling[(values[at] >= low) & (values[at] <= high)] = UNUSUAL
+            ceiling[within(values[at], low, high)] = UNUSUAL
         own = values_of(rows, name)[members[at]]
         undone = self._undo(rows, name, own, step, None if medians is None else medians[at])
         if is_date:  # That old films are the ones with a wrong century excuses nothing.
@@ -184,6 +178,8 @@ class Limits:
         are_tiers = any(
             t.far_rows >= max(_TIER_ROWS * t.far_values, LEAST_ROWS) for t in usual.tails
         )
+        if is_code(name, step):
+            ceiling = np.minimum(ceiling, UNUSUAL)
         if are_tiers:
             ceiling = np.minimum(ceiling, np.where(undone.is_likely, 1, UNUSUAL))
         log_odds = log_odds + np.maximum(undone.log_factor, 0) + log_prior
@@ -209,6 +205,37 @@ class Limits:
         undone = undo(own, expected, self.shares if has_slips else NO_SLIPS)
         keeps_sign = (undone.values < 0) & (self.range.low >= 0)
         return replace(undone, is_likely=undone.is_likely & ~keeps_sign)
+
+
+def _range_and_excuses(
+    rows: Profiled,
+    name: str,
+    tally: Tally,
+    bars: tuple[float, float],
+    members: np.ndarray | None,
+    values: np.ndarray,
+    sized: bool,
+) -> tuple[Range, np.ndarray, tuple[Excuse, ...]]:
+    """Also the far values. A kind of row is part of the column, and has a tail of its own."""
+    floored, most = sized and members is None, [MOST_SHARE, MOST_SHARE]
+    for _ in range(_MOST_KINDS):
+        before = most[0], most[1]
+        usual = Range.fit(tally, *bars, sized=sized, floored=floored, most_shares=before)
+        if usual.inside == usual.rows:
+            return usual, np.empty(0), ()
+        outside = usual.outside(values, bars[1])
+        far = outside.positions[outside.evidence >= bars[0]]
+        far = far[tally.has(values[far])]
+        excuses: tuple[Excuse, ...] = ()
+        for at, side in enumerate((values[far] < usual.low, values[far] > usual.high)):
+            group = far[side] if members is None else members[far[side]]
+            own = by_category(rows, group, members) + by_number(rows, group, name)
+            excuses += own
+            if len(group) >= LEAST_ROWS and excused(rows, own, group)[0].mean() < 0.5:
+                most[at] = min(most[at], len(group) / tally.rows) / 2
+        if tuple(most) == before:
+            break
+    return usual, values[far], excuses
 
 
 def limits_of(rows: Profiled, name: str) -> Limits | None:

@@ -26,6 +26,8 @@ _SHARES = np.array([*_PRIOR.values(), 1 - sum(_PRIOR.values())])
 NO_SLIPS = (0.0,) * len(FACTORS) + (1.0,)
 _PRIOR_ROWS, _LEAST_TO_LEARN = 2, 5
 _ROUNDS = 20
+DECADES = 3.0
+"""Over which any other wrong value is taken to be spread."""
 _DIGITS_ODDS = 10
 """How much it tells that a value has a digit more or less than its column writes."""
 SURE = 0.95
@@ -41,8 +43,8 @@ class Expected:
     logs: bool
     step: float
     """To which the column is rounded."""
-    others: np.ndarray | float = 1 / (3 * math.log(10))
-    """The density of the log of any other wrong value; by default even over three decades."""
+    others: np.ndarray | float = 1 / (DECADES * math.log(10))
+    """The density of the log of any other wrong value."""
 
     def density(self, values: np.ndarray) -> np.ndarray:
         """Of values with a line per cell."""
@@ -148,7 +150,7 @@ def _likelihood_ratios(values: np.ndarray, expected: Expected) -> np.ndarray:
         fits, fitted = are_multiples(undone, step), are_multiples(values, step)[:, None]
         telling = np.where(FACTORS > 1, fits, fits & ~fitted)
         against = np.where(FACTORS > 1, ~fits, ~fits & ~fitted)
-        ratios *= np.where(_IS_SHIFT, _DIGITS_ODDS ** (1.0 * telling - against), 1)
+        ratios *= np.where(_IS_SHIFT, _DIGITS_ODDS ** (1.0 * telling - 2 * against), 1)
     return np.column_stack([np.minimum(ratios, 1e100), np.ones(len(values))])
 
 

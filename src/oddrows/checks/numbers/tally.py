@@ -9,10 +9,12 @@ import numpy as np
 from oddrows.checks.protocol import Profiled
 from oddrows.compute.records import run_starts
 from oddrows.compute.threads import map_columns
+from oddrows.profile import names
 from oddrows.profile.schema import Column
 
 _MOST_DECIMALS = 7
 _STEP_VALUES = 200
+_CODE, _QUANTITY = names.CODE - {"number", "no", "nr"} | {"cd"}, names.COUNT | {"of", "per"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,11 @@ def measures(rows: Profiled, *kinds: str) -> list[str]:
     return sorted(column.name for column in rows.encoded.schema.columns if column.kind in kinds)
 
 
+def is_code(name: str, step: float) -> bool:
+    """Whether whole numbers are labels by their column's name, so that size proves no error."""
+    return step == 1 and names.mentions(name, _CODE) and not names.mentions(name, _QUANTITY)
+
+
 def column_of(rows: Profiled, name: str) -> Column:
     return rows.encoded.schema.columns[_position(rows, name)]
 
@@ -101,9 +108,9 @@ def _position(rows: Profiled, name: str) -> int:
 
 def tally_of(rows: Profiled, name: str) -> Tally:
     def all_tallies() -> dict[str, Tally]:
-        names = measures(rows, "number", "date")
-        columns = [values_of(rows, each) for each in names]
-        return dict(zip(names, map_columns("Numbers", Tally.of, columns, len(rows)), strict=True))
+        numbers = measures(rows, "number", "date")
+        columns = [values_of(rows, each) for each in numbers]
+        return dict(zip(numbers, map_columns("Numbers", Tally.of, columns, len(rows)), strict=True))
 
     return rows.once("tallies", all_tallies)[name]
 

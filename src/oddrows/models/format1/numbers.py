@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oddrows.checks.numbers.arithmetic import Arithmetic, Equation
+from oddrows.checks.numbers.constants import Constants
 from oddrows.checks.numbers.extremes import Extremes
 from oddrows.checks.numbers.formulas import Formula
 from oddrows.checks.numbers.groups import Grouped, Groups, Levels
@@ -88,6 +89,7 @@ def number_checks(patterns: dict[str, Any], names: list[str], false_alarm: float
         Placeholders(tuple(numbers), tuple(placeholders)),
         _arithmetic(patterns["relations"], alone, names, false_alarm),
         Related(()),
+        Constants({}),
         Extremes({name: Limits(each, shares=NO_SLIPS) for name, each in ranges.items()}, {}),
         _groups(fences.take(fences.context >= 0), patterns, names, false_alarm),
     ]
