@@ -6,13 +6,14 @@ from typing import overload
 
 import numpy as np
 
-from oddrows.checks.common.wording import equation, quoted, shown
+from oddrows.checks.common.wording import equation, quoted
 from oddrows.checks.protocol import LIKELY, SURE, Suspects
 from oddrows.compute.records import run_starts
 from oddrows.findings.claims import WHOLE_FILE, Claims
 from oddrows.findings.finding import Finding, Level
 from oddrows.findings.judging import Judged
 from oddrows.findings.written import Written
+from oddrows.tables.wording import counted
 
 LEVELS: tuple[Level, ...] = ("file", "error", "unusual")
 VARIOUS = "(various)"
@@ -117,7 +118,7 @@ class Findings(Sequence[Finding]):
                 terms.append(f"{quoted(name)} = {values[-1]}")
             else:
                 values.append(cells[0] if len(cells) == 1 else VARIOUS)
-                terms.append(_term(name, sorted(cells)))
+                terms += [equation(name, cells[0])] * (len(cells) == 1)
                 is_uniform &= len(cells) == 1
         # Rows that are one finding only together, such as duplicates, are explained together.
         is_uniform |= check.whole_batch and suspects.blamed is None
@@ -137,7 +138,7 @@ class Findings(Sequence[Finding]):
             estimated=suspects.estimated,
             probability=probability,
             surprise=float(self.judged.surprise(claims.evidence.max())),
-            title=why.title if why.title and not is_plain else ", ".join(terms),
+            title=why.title if why.title and not is_plain else _title(suspects, values, terms),
             why=why,
         )
 
@@ -146,8 +147,10 @@ class Findings(Sequence[Finding]):
         return {name: at for at, name in enumerate(self.judged.rows.table.columns)}
 
 
-def _term(name: str, cells: list[str]) -> str:
-    if len(cells) == 1:
-        return equation(name, cells[0])
-    rest = shown(cells[1]) if len(cells) == 2 else f"{len(cells) - 1:,} other values"
-    return f"{equation(name, cells[0])} or {rest}"
+def _title(suspects: Suspects, values: list[str], terms: list[str]) -> str:
+    """The cells that the rows share, after their number if they differ in others."""
+    if VARIOUS not in values:
+        return ", ".join(terms)
+    names = [suspects.blamed] if suspects.blamed else suspects.columns
+    what = f"{counted(len(suspects.rows), 'odd value')} of {', '.join(map(quoted, names))}"
+    return f"{what}, with {', '.join(terms)}" if terms else what

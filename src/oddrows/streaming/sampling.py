@@ -11,12 +11,14 @@ import numpy as np
 import polars as pl
 
 from oddrows.compute.hashing import SHUFFLING, salted_hashes
+from oddrows.compute.records import run_starts
 from oddrows.compute.running import Arrays, Runner
 from oddrows.errors import InputError
 from oddrows.streaming.picks import Picks
 from oddrows.streaming.stream import Stream, batches_of
 from oddrows.tables import limits
 from oddrows.tables.cells import is_text
+from oddrows.tables.joining import stacked
 from oddrows.tables.sources.parts import Part, check_columns
 from oddrows.tables.table import Table
 
@@ -53,7 +55,7 @@ def _words(cells: pl.Series) -> np.ndarray:
 def draw_sample(stream: Stream, runner: Runner) -> Sample:
     buckets, lowest, sizes, width = np.zeros(2**_BUCKET_BITS), np.empty(0, np.uint64), [0], 1
     for counts, low, columns in runner.map("Counting rows", _count, None, stream.units):
-        buckets, lowest = buckets + counts, np.union1d(lowest, low)[:_LOWEST_KEPT]
+        buckets, lowest = buckets + counts, _lowest(lowest, low)
         sizes.append(int(counts.sum()))
         width = max(width, int(columns[0]))
         limits.check_streamed(stream.source, sum(sizes))
@@ -94,19 +96,25 @@ def _bucket(hashes: np.ndarray) -> np.ndarray:
     return (hashes & np.uint64(2**_BUCKET_BITS - 1)).astype(np.intp)
 
 
+def _lowest(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Sorting is several times faster than NumPy's ``unique``."""
+    ordered = np.sort(np.append(first, second))
+    return ordered[run_starts(ordered)[:-1][:_LOWEST_KEPT]]
+
+
 def _count(_: None, unit: tuple[Part, ...]) -> Arrays:
     counts, lowest, width = np.zeros(2**_BUCKET_BITS, np.int64), np.empty(0, np.uint64), 0
-    for batch in batches_of(unit):
+    for batch in batches_of(unit, stacked):
         hashes, width = hashes_of(batch), max(width, len(batch.columns))
         counts += np.bincount(_bucket(hashes), minlength=len(counts))
         low = hashes[hashes < lowest[-1]] if len(lowest) == _LOWEST_KEPT else hashes
-        lowest = np.union1d(lowest, low)[:_LOWEST_KEPT]
+        lowest = _lowest(lowest, low)
     return counts.astype(np.min_scalar_type(counts.max())), lowest, np.array([width])
 
 
 def _keep(chances: np.ndarray, unit: tuple[tuple[Part, ...], int]) -> Arrays:
     (parts, start), kept = unit, []
-    for batch in batches_of(parts):
+    for batch in batches_of(parts, stacked):
         hashes = hashes_of(batch)
         every = Picks(batch, np.arange(len(batch)) + start, hashes, np.ones(len(batch), np.int64))
         kept.append(

@@ -1,6 +1,6 @@
 """A large table as units that can each be read on their own, as often as needed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -81,16 +81,18 @@ def open_data(data: Any) -> Table | Stream:
     return Stream(table.source, tuple((_InMemory(each, table.source),) for each in slices))
 
 
-def batches_of(unit: Sequence[Part]) -> Iterator[Table]:
+def batches_of(
+    unit: Sequence[Part], join: Callable[[list[Table], str], Table] = joined
+) -> Iterator[Table]:
     """The unit's rows in order, in batches of about ``CELLS_PER_BATCH``."""
     held, cells = [], 0
     for batch in read_batches(unit):
         held.append(batch)
         if (cells := cells + len(batch) * len(batch.columns)) >= CELLS_PER_BATCH:
-            yield joined(held, batch.source)
+            yield join(held, batch.source)
             held, cells = [], 0
     if cells:
-        yield joined(held, held[0].source)
+        yield join(held, held[0].source)
 
 
 def like(batch: Table, example: Table) -> Table:
