@@ -8,7 +8,10 @@ from oddrows.checks.damage.check import Damage
 from oddrows.checks.dependencies.check import Dependencies
 from oddrows.checks.duplicates.check import Duplicates
 from oddrows.checks.formats.check import Formats
+from oddrows.checks.habits.activity import Activity
+from oddrows.checks.habits.history import Habits
 from oddrows.checks.ids import Ids
+from oddrows.checks.intervals import Intervals
 from oddrows.checks.name_variants import NameVariants
 from oddrows.checks.numbers.arithmetic import Arithmetic
 from oddrows.checks.numbers.constants import Constants
@@ -19,6 +22,8 @@ from oddrows.checks.numbers.related import Related
 from oddrows.checks.protocol import Check
 from oddrows.checks.ragged import Ragged
 from oddrows.checks.repeats import Repeats
+from oddrows.checks.series.check import Series
+from oddrows.checks.shifts import Shifts
 from oddrows.checks.spelling.typos import Typos
 from oddrows.checks.spelling.variants import Variants
 from oddrows.checks.unreadable import Unreadable
@@ -39,6 +44,8 @@ CHECKS: list[type[Check]] = [
     Constants,
     Extremes,
     Groups,
+    Intervals,
+    Habits,
     Combinations,
     Formats,
     MisspeltWords,
@@ -47,6 +54,9 @@ CHECKS: list[type[Check]] = [
     Duplicates,
     Ids,
     Repeats,
+    Shifts,
+    Series,
+    Activity,
     Future,
     Changes,
 ]

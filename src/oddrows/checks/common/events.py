@@ -1,0 +1,184 @@
+"""Rows as events: in order of time, entity by entity."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from oddrows.checks.common.text_columns import typed
+from oddrows.checks.common.wording import equation, quoted
+from oddrows.checks.pictures import Scale, Timeline
+from oddrows.checks.protocol import Profiled
+from oddrows.compute.records import run_starts
+from oddrows.profile.schema import UNSEEN, Column
+from oddrows.tables.wording import counted
+
+SECOND = 1 / 86_400
+MINUTE, HOUR = 60 * SECOND, 3_600 * SECOND
+"""In days, as dates are."""
+
+_UNITS = (("year", 365.25), ("day", 1.0), ("hour", HOUR), ("minute", MINUTE), ("second", SECOND))
+_POINTS = 100
+"""On either side of the suspects, in a picture."""
+
+
+def trusted(rows: Profiled, name: str) -> np.ndarray:
+    """A number or date, with NaN for the cells that earlier checks hold to be wrong."""
+    values = typed(rows)[name][1]
+    if wrong := [each.rows for each in rows.likely_errors(name)]:
+        values = values.copy()
+        values[np.concatenate(wrong)] = np.nan
+    return values
+
+
+def measured(rows: Profiled, moving: bool = False) -> list[str]:
+    """The numbers, by name. Counters and parts of the calendar only if ``moving``."""
+    schema = rows.encoded.schema
+    others = {schema.roles.time, *(() if moving else schema.roles.moving)}
+    return sorted({each.name for each in schema.columns if each.kind == "number"} - others)
+
+
+def entity_codes(rows: Profiled, name: str | None) -> np.ndarray:
+    """Codes in which each unseen entity has its own, past the fitted ones; -1 for an empty cell."""
+
+    def derive() -> np.ndarray:
+        if name is None:
+            return np.zeros(len(rows), np.int32)
+        codes, known = np.full(len(rows), UNSEEN, np.int32), 0
+        if name not in rows.encoded.schema.left_out:
+            column, codes = typed(rows)[name]
+            known = len(column.labels)
+        unseen = codes == UNSEEN
+        if known and not column.labels[0]:
+            codes = np.where(codes == 0, -1, codes)
+        if not unseen.any() or name not in rows.table.columns:
+            return codes
+        texts = rows.texts(name)
+        ranks = texts.texts.rank("dense").to_numpy().astype(np.int32) + (known - 1)
+        return np.where(unseen, np.where(texts.present, ranks, -1)[texts.of_row], codes)
+
+    return rows.once(("entity codes", name), derive)
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """The rows that have an entity and a time. Ties are in an order that their content decides."""
+
+    entity: str | None
+    time: Column
+    rows: np.ndarray
+    codes: np.ndarray
+    times: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where each entity's events start, and then their number."""
+        return run_starts(self.codes) if len(self) else np.zeros(1, np.int64)
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """The time since the entity's previous event; infinite for its first."""
+        gaps = np.diff(self.times, prepend=-np.inf)
+        gaps[self.starts[:-1]] = np.inf
+        return gaps
+
+    @cached_property
+    def usual_gap(self) -> float:
+        """The median, without events at the same time; 0 if there are no others."""
+        gaps = self.gaps[np.isfinite(self.gaps) & (self.gaps > 0)]
+        return float(np.median(gaps)) if len(gaps) else 0.0
+
+    @property
+    def scale(self) -> Scale:
+        return "date" if self.time.kind == "date" else "number"
+
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Where some rows are among the events, in ascending order."""
+        return np.sort(self._places[rows])
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        places = np.full(self.rows.max(initial=0) + 1, -1)
+        places[self.rows] = np.arange(len(self))
+        return places
+
+    def around(self, places: np.ndarray, most: int = _POINTS) -> slice:
+        """The events of the same entity, up to ``most`` on either side of these."""
+        entity = np.searchsorted(self.starts, places[0], "right")
+        start, stop = self.starts[entity - 1 : entity + 1].tolist()
+        return slice(max(start, places[0] - most), min(stop, places[-1] + most + 1))
+
+    def lasting(self, span: float) -> str:
+        return lasting(span) if self.scale == "date" else f"{span:.3g} of {quoted(self.time.name)}"
+
+    def timeline(
+        self, rows: Profiled, marked: np.ndarray, name: str | None, most: int = _POINTS
+    ) -> Timeline:
+        """A column around some rows of one entity; without a name, a running count of the rows."""
+        places = self.places(marked)[: 3 * _POINTS]
+        near = self.around(places, most)
+        own = self.rows[near]
+        values = np.arange(1.0, len(own) + 1) if name is None else typed(rows)[name][1][own]
+        subject = "Rows so far" if name is None else quoted(name)
+        caption = f"{subject} over time{of_entity(rows, self.entity, marked[0], ' where ')}"
+        places = places[places < near.stop] - near.start
+        return Timeline(caption, self.times[near], values, places, name or "rows", self.scale)
+
+
+def events_of(rows: Profiled, entity: str | None, time: str) -> Events:
+    def derive() -> Events:
+        codes, times = entity_codes(rows, entity), trusted(rows, time)
+        order = rows.encoded.content_order[0]
+        order = order[((codes >= 0) & ~np.isnan(times))[order]]
+        frame = pl.DataFrame({"row": order, "code": codes[order], "time": times[order]})
+        frame = frame.sort("code", "time", maintain_order=True)
+        return Events(entity, typed(rows)[time][0], *(each.to_numpy() for each in frame))
+
+    return rows.once(("events", entity, time), derive)
+
+
+def of_entity(rows: Profiled, entity: str | None, row: int, before: str = " with ") -> str:
+    """`` with card = C17``, or nothing where there is no entity."""
+    return "" if entity is None else before + equation(entity, rows.table.text(entity, [row])[0])
+
+
+def guessed(rows: Profiled, entity: str | None, time: str | None) -> str:
+    """A sentence on the roles that the user did not choose, or ""."""
+    chosen = rows.encoded.schema.roles.chosen
+    roles = {"entity": entity, "time": time}
+    guesses = {role: name for role, name in roles.items() if name and name not in chosen}
+    taken = " and ".join(f"{quoted(name)} as the {role}" for role, name in guesses.items())
+    options = " or ".join(f"--{role}" for role in guesses)
+    return f"Took {taken}; {options} chooses another." if guesses else ""
+
+
+def lasting(days: float) -> str:
+    """``41 seconds`` or ``23.7 hours``, in the largest unit of which there are two."""
+    fitting = (each for each in _UNITS if days >= 1.999 * each[1] or abs(days / each[1] - 1) < 1e-4)
+    unit, size = next(fitting, _UNITS[-1])
+    count = round(days / size, 1 if days >= SECOND else 3)
+    return counted(int(count), unit) if count == int(count) else f"{count:,} {unit}s"
+
+
+def spans(is_joined: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and lengths of the runs of items, of which each is joined to the one before."""
+    joined = np.flatnonzero(is_joined)
+    if not len(joined):
+        return joined, joined
+    starts = run_starts(joined - np.arange(len(joined)))
+    return joined[starts[:-1]] - 1, np.diff(starts) + 1
+
+
+def members(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every position in some runs, and the run of each."""
+    run = np.repeat(np.arange(len(starts)), lengths)
+    return np.arange(len(run)) + (starts - np.cumsum(lengths) + lengths)[run], run
+
+
+def looked_up(known: np.ndarray, codes: np.ndarray, otherwise: float) -> np.ndarray:
+    """What was learned of each entity, or ``otherwise`` for one that is new."""
+    return np.append(known, otherwise)[np.where(codes < 0, len(known), codes.clip(max=len(known)))]

@@ -1,0 +1,1 @@
+"""Spikes, stuck values and holes, where rows follow each other in time."""
