@@ -131,6 +131,13 @@ def test_a_value_that_goes_with_any_key_is_no_error():
     assert not errors(oddrows.scan(frame_of(cells, "depot", "region")))
 
 
+def test_keys_without_any_exception_show_that_the_others_are_no_slips():
+    cells = depots(12_000)
+    is_spared = np.char.endswith(cells["depot"].astype(str), "7")
+    spoil(cells, "region", np.flatnonzero(~is_spared)[:2000])
+    assert not errors(oddrows.scan(frame_of(cells, "depot", "region")))
+
+
 def reports(reliabilities, seed=0):
     """Each source reports three facts on each of 80 things; bad sources share their mistakes."""
     random = np.random.default_rng(seed)

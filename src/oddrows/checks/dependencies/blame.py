@@ -72,7 +72,7 @@ class Blame:
     def assigned(self) -> Iterator[Blamed]:
         """A cell is blamed if none that it shares a broken dependency with would mend more."""
         for _ in range(_ROUNDS):
-            active = np.flatnonzero(self.broken.any(axis=1))
+            active = np.flatnonzero(self.broken.any(axis=1)).tolist()
             names = sorted({name for at in active for name in self._ends(at)})
             repairs = {name: self._repair(name) for name in names}
             rival = {name: np.full(self.broken.shape[1], -np.inf) for name in names}
@@ -117,13 +117,13 @@ class Blame:
             np.zeros(count),
         )
         rows = np.flatnonzero(self.broken[incoming + outgoing].any(axis=0))
-        is_target = self.broken[np.ix_(incoming, rows)].any(axis=0)
+        is_target = self.broken[incoming][:, rows].any(axis=0)
         for own, leading, weigh in (
             (rows[is_target], incoming, self._as_target),
             (rows[~is_target], outgoing, self._as_key),
         ):
             if len(own):
-                doubts = self.broken[np.ix_(leading, own)]
+                doubts = self.broken[leading][:, own]
                 repair.dependency[own] = plainest(self.dependencies, leading, doubts)
                 repair.doubt[own] = doubts.max(axis=0)
                 repair.gain[own], repair.value[own] = weigh(name, own, repair.dependency[own])
@@ -158,7 +158,7 @@ class Blame:
         order = np.argsort(known)
         first, last = (np.searchsorted(known[order], wanted, side) for side in ("left", "right"))
         value = np.where(last - first == 1, order[np.minimum(first, len(order) - 1)], NONE)
-        broken = np.count_nonzero(self.broken[np.ix_(outgoing, rows)], axis=0)
+        broken = np.count_nonzero(self.broken[outgoing][:, rows], axis=0)
         gain = broken - 0.5 * (last == first)
         for at in self._incoming[name]:
             gain -= self.dependencies[at].confirming(

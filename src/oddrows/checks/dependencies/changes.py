@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from oddrows.checks.dependencies.groups import Groups
+from oddrows.checks.dependencies.groups import Groups, per_row
 
 _NEAR = 0.05
 """A slip lands a third of the column away on average, and a second measurement this near."""
 _FEW = 0.02
+"""Of the rows. Fewer exceptions than this are too few to judge by their look."""
 
 
 def are_spells(groups: Groups, key: np.ndarray, target: np.ndarray, time: np.ndarray) -> np.ndarray:
@@ -15,8 +16,8 @@ def are_spells(groups: Groups, key: np.ndarray, target: np.ndarray, time: np.nda
     spells = np.zeros(len(odd), bool)
     if not (odd & (groups.counts > 1)).any():
         return spells
-    is_mixed = np.append(groups.sizes > groups.agreeing, [False] * 4)
-    rows = np.flatnonzero(is_mixed[key] & (target >= 0) & np.isfinite(time))
+    is_mixed = per_row(groups.sizes > groups.agreeing, key, False)
+    rows = np.flatnonzero(is_mixed & (target >= 0) & np.isfinite(time))
     rows = rows[np.lexsort((target[rows], time[rows], key[rows]))]
     width = np.int64(groups.target.max() + 1)
     cells = np.searchsorted(groups.key * width + groups.target, key[rows] * width + target[rows])
@@ -33,6 +34,15 @@ def are_spells(groups: Groups, key: np.ndarray, target: np.ndarray, time: np.nda
     return spells & odd
 
 
+def are_near(groups: Groups) -> np.ndarray:
+    """Per cell of numbers, whether it lies beside the usual value."""
+    usual = groups.usual[groups.key]
+    overall = np.bincount(groups.target, groups.counts) / groups.counts.sum()
+    ranks = np.cumsum(overall) - overall / 2
+    is_next = (np.abs(groups.target - usual) == 1) & (len(overall) > 5)
+    return is_next | (np.abs(ranks[groups.target] - ranks[usual]) < _NEAR)
+
+
 def are_measurements(groups: Groups) -> bool:
     """Whether many exceptions among numbers lie beside their usual value, or repeat one other."""
     usual = groups.usual[groups.key]
@@ -40,11 +50,9 @@ def are_measurements(groups: Groups) -> bool:
     counts = groups.counts[odd]
     if counts.sum() < max(_FEW * groups.sizes[groups.sizes > 1].sum(), 5):
         return False
-    overall = np.bincount(groups.target, groups.counts) / groups.counts.sum()
-    ranks = np.cumsum(overall) - overall / 2
-    steps = np.abs(groups.target - usual)[odd]
-    is_near = np.abs(ranks[groups.target[odd]] - ranks[usual[odd]]) < _NEAR
-    is_near |= (steps == 1) & (len(overall) > 5)
+    is_near = are_near(groups)[odd]
     per_key = np.bincount(groups.key[odd], counts)
     repeating = counts @ (counts - 1) / max(per_key @ (per_key - 1), 1)
-    return bool(counts @ is_near > counts.sum() / 2 or (repeating > 0.7 and len(overall) > 3))
+    return bool(
+        counts @ is_near > counts.sum() / 2 or (repeating > 0.7 and groups.target.max() > 2)
+    )

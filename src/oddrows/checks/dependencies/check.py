@@ -11,7 +11,7 @@ from oddrows.checks.common.agreement import MISSING
 from oddrows.checks.common.wording import quoted
 from oddrows.checks.dependencies.blame import WORTH_SHOWING, Blame, Blamed, plainest
 from oddrows.checks.dependencies.dependency import Dependency, cell
-from oddrows.checks.dependencies.groups import NONE
+from oddrows.checks.dependencies.groups import NONE, per_row
 from oddrows.checks.dependencies.levels import DOUBTED, Levels
 from oddrows.checks.dependencies.reasons import Pair
 from oddrows.checks.dependencies.sample import Sample
@@ -83,9 +83,9 @@ class Dependencies(Check):
             each = self.dependencies[at]
             key = codes[each.key][empty]
             values[line] = each.expected(key)
-            doubts[line] = each.at(each.gap_doubt if state == MISSING else each.doubt, key, 0)
+            doubts[line] = per_row(each.gap_doubt if state == MISSING else each.doubt, key, 0)
             if state == MISSING:
-                is_settled &= ~each.at((each.sizes == 0) & (each.gaps > 2), key, False)
+                is_settled &= ~per_row((each.sizes == 0) & (each.gaps > 2), key, False)
         doubts *= values != NONE
         value = values[doubts.argmax(axis=0), np.arange(len(empty))].astype(np.int64)
         # Keys that disagree, on the value or on whether there is one, settle nothing.

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddrows.checks.dependencies.groups import NONE, Groups
+from oddrows.checks.dependencies.doubts import Doubts
+from oddrows.checks.dependencies.groups import NONE, Groups, per_row
 
 _UNBOUND_SHARE = 0.3
 """Slips scatter, so a value that makes up this much of them, and is seldom usual, is none."""
@@ -51,15 +52,11 @@ class Dependency:
         evidence: float,
         groups: Groups,
         usual: np.ndarray,
-        doubts: tuple[np.ndarray, np.ndarray, np.ndarray],
+        doubts: Doubts,
         source: str = "",
     ) -> "Dependency":
-        """``doubts`` are per key of a new exception and of a gap, and per cell of ``groups``."""
         odd = groups.target != usual[groups.key]
         agreeing = np.bincount(groups.key, groups.counts * ~odd, len(usual))
-        counts = (each.astype(np.int32) for each in (usual, groups.sizes, agreeing, groups.gaps))
-        doubt, gap_doubt, cell_doubt = (each.astype(np.float32) for each in doubts)
-        exceptions = cell(groups.key[odd], groups.target[odd]), groups.counts[odd], cell_doubt[odd]
         totals = np.bincount(groups.target, groups.counts)
         overall = np.append(totals, 1)[usual]
         gain = np.maximum(agreeing - 1, 0) @ np.log(groups.counts.sum() / overall)
@@ -70,19 +67,28 @@ class Dependency:
         ) & (np.bincount(groups.target, odd) > 2)
         unbound = np.flatnonzero(is_unbound & (not source))
         return cls(
-            *names, evidence, strength, *counts, doubt, gap_doubt, *exceptions, unbound, source
+            *names,
+            evidence,
+            strength,
+            usual=usual,
+            sizes=groups.sizes.astype(np.int32),
+            agreeing=agreeing.astype(np.int32),
+            gaps=groups.gaps.astype(np.int32),
+            doubt=doubts.unseen.astype(np.float32),
+            gap_doubt=doubts.gap.astype(np.float32),
+            exceptions=cell(groups.key[odd], groups.target[odd]),
+            exception_rows=groups.counts[odd],
+            exception_doubt=doubts.cells[odd].astype(np.float32),
+            unbound=unbound,
+            source=source,
         )
 
-    def at(self, array: np.ndarray, key: np.ndarray, otherwise: float) -> np.ndarray:
-        """A per-key array's entry for each code, of which some may be no fitted value."""
-        return np.append(array, np.full(4, otherwise, array.dtype)).take(key)
-
     def expected(self, key: np.ndarray) -> np.ndarray:
-        return self.at(self.usual, key, NONE)
+        return per_row(self.usual, key, NONE)
 
     def seen(self, key: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For exceptions, how many fitted rows are the same, and the probability of an error."""
-        rows, doubt = np.zeros(len(key), np.int64), self.at(self.doubt, key, 0).astype(float)
+        rows, doubt = np.zeros(len(key), np.int64), per_row(self.doubt, key, 0).astype(float)
         if len(self.exceptions):
             wanted = cell(key, target)
             at = np.minimum(np.searchsorted(self.exceptions, wanted), len(self.exceptions) - 1)
@@ -102,7 +108,7 @@ class Dependency:
 
     def confirming(self, key: np.ndarray, target: np.ndarray) -> np.ndarray:
         """For each row that agrees with other rows, how wrong it would be not to."""
-        weight = self.at(self.doubt * (self.agreeing > 1), key, 0)
+        weight = per_row(self.doubt * (self.agreeing > 1), key, 0)
         return weight * (target == self.expected(key)) * (target >= 0)
 
 

@@ -11,6 +11,11 @@ NONE = -1
 """The usual value of a key that has none."""
 
 
+def per_row(per_key: np.ndarray, key: np.ndarray, otherwise: float) -> np.ndarray:
+    """Each code's entry. The code past the last, and the three negative ones, are no values."""
+    return np.append(per_key, np.full(4, otherwise, per_key.dtype)).take(key)
+
+
 @dataclass(frozen=True, eq=False)
 class Groups:
     """Each cell is a value of the key, a value of the target, and the rows that have both."""

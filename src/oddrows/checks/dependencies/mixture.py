@@ -89,8 +89,11 @@ def _likelihoods(size: np.ndarray, odd: np.ndarray, rates: np.ndarray) -> tuple[
     # One row's value takes a Beta(1, concentration) share of the others.
     several = _log_beta_binomial(odd, size - 1, _CONCENTRATIONS[:, None], 1)
     several += np.log(size / (size - odd) / (1 + (2 * odd >= size)))
+    # Slips strike varied groups too, so a group with far too few exceptions refutes the rate.
+    is_short = odd < np.append(0, rates)[:, None] * size
+    spared = np.exp(np.where(is_short, np.minimum(slips + np.log(size), 0), 0))[:, None, None]
     shares = _VARIED_SHARES[:, None, None]
-    return np.exp(slips)[:, None, None] * (1 - shares), np.exp(several) * shares
+    return np.exp(slips)[:, None, None] * (1 - shares), np.exp(several) * shares * spared
 
 
 def _log_beta_binomial(

@@ -5,21 +5,26 @@ One reliability covers all of a source's columns, and a gap counts against it: s
 each other can outvote the truth in one column, but they are seldom good at everything.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from oddrows.checks.common.agreement import MISSING
+from oddrows.checks.dependencies.doubts import Doubts
 from oddrows.checks.dependencies.groups import NONE, Groups
 from oddrows.checks.dependencies.sample import Sample
 
 _LEAST_REPORTS = 4
 """Per thing, on average. Fewer cannot outvote each other."""
 _DISPUTED = 0.02
+"""A column is disputed from this share of dissenting rows; fewer are ordinary slips."""
 _LEAST_SPREAD = 0.05
 """The share of the variance of being right that the source must account for."""
 _WRONG_VALUES = 10
 """How many wrong values a source might give. It sets how much an agreement counts."""
+_UNSETTLED, _CEILING = 0.4, 0.95
+"""Sources copy each other, which makes the posterior far too sure. The doubt is therefore linear
+in the winner's share of the weight, with a slope that calibrates it on the flights table."""
 _ROUNDS = 12
 
 
@@ -53,14 +58,10 @@ def find_source(sample: Sample, key: int, targets: list[int], candidates: list[i
     return best if spread(best) >= _LEAST_SPREAD else None
 
 
-@dataclass(frozen=True, eq=False)
-class Vote:
+class Vote(NamedTuple):
     usual: np.ndarray
-    """Per key, the value with the most weight."""
-    support: np.ndarray
-    """Per key, that value's share of the weight."""
-    shares: np.ndarray
-    """Per cell of the groups, its share of the weight."""
+    """Per key, the value with most of the posterior."""
+    doubts: Doubts
 
 
 def weigh_sources(
@@ -99,4 +100,7 @@ def _vote(groups: Groups, scores: np.ndarray, best: np.ndarray, posterior: np.nd
     usual = np.full(len(best), NONE, np.int32)
     usual[groups.key[posterior > 0.5]] = groups.target[posterior > 0.5]
     total = np.bincount(groups.key, scores, len(best)) + 1e-9
-    return Vote(usual, best / total, scores / total[groups.key])
+    doubt = np.minimum(1 - _UNSETTLED * (1 - best / total), _CEILING)
+    doubt *= (usual != NONE) & (groups.sizes > 1)
+    cells = np.maximum(doubt[groups.key] - _UNSETTLED * scores / total[groups.key], 0)
+    return Vote(usual, Doubts(doubt, doubt, cells))

@@ -76,7 +76,7 @@ class Channel:
             rate = typo_rates(typos, rows, self.column, slips)[value]
             usual = exposure[original] * rate
             proneness = (self._others("original", made) + _DISPERSION) / (usual + _DISPERSION)
-            seen = (self._others(group, made) for group in ("slip", "operation"))
+            seen = self._others("slip", made), self._others("operation", made)
             arriving = usual * proneness * slip_shares(pairs, *seen, made.sum() - slips[value])
             expected = self._per_value(arriving) + _TINY
             typed = _negative_binomial(counts, expected)

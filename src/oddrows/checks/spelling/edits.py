@@ -117,7 +117,11 @@ def edit_between(original: str, text: str, distance: int) -> Edit | None:
         return Edit("several", "word", "", (size * _LETTERS) ** 2 / 8)
     else:
         return None
-    new = new.strip() or new if operation != "swap" else new
+    if not old and mark.isalnum() and mark != new:
+        # A word of its own, as in E Main or Plan B.
+        place = "foreign" if mark.islower() and original.isupper() else "code"
+        return Edit(operation, place, mark, positions)
+    new = (mark or new) if not old else new
     place = _place(original[:start], old, new, original[size - end :])
     return Edit(operation, place, new if operation not in ("swap", "delete") else "", positions)
 

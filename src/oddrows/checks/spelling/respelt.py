@@ -57,6 +57,7 @@ def as_reason(rows: Profiled, suspects: Suspects, one: str, many: str) -> Reason
     examples = [(text, found[text]) for text in texts[:_EXAMPLES]]
     seen = sum(found[text].rows for text in texts)
     meant = {found[text].meant for text in texts}
+    sentences: tuple[str, ...]
     if len(texts) == 1:
         entry, title = examples[0][1], ""
         sentences = (

@@ -15,6 +15,7 @@ import numpy as np
 from oddrows.checks.combinations.cells import Cells
 from oddrows.checks.common.chance import shared
 from oddrows.checks.dependencies.dependency import Dependency
+from oddrows.checks.dependencies.doubts import Doubts
 from oddrows.checks.dependencies.groups import Groups
 from oddrows.compute.records import run_starts
 
@@ -38,7 +39,8 @@ class _Pair(NamedTuple):
 def converted_rules(patterns: dict[str, Any]) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The fields of more cells, and the levels and dependencies of that check."""
     columns = patterns["schema"]["columns"]
-    cells, dependencies, levels = [Cells.none()], [], {}
+    cells, dependencies = [Cells.none()], []
+    levels: dict[str, Any] = {}
     for pair in _pairs(patterns):
         is_large = len(pair.rules["level"]) * len(pair.target["counts"]) > _MOST_CELLS
         is_key = is_large and pair.rules["strength"][0] >= _FLAGGED
@@ -108,7 +110,7 @@ def _dependency(
     target = codes[1][np.append(rules["usual"], level)]
     groups = Groups.of(key.repeat(counts), target.repeat(counts), *sizes)
     doubt = _DOUBT * (groups.sizes > 0)
-    doubts = doubt, doubt, doubt[groups.key]
+    doubts = Doubts(doubt, doubt, doubt[groups.key])
     return Dependency.of(
         names, float(rules["strength"][0]) + _FLAGGED, groups, groups.usual, doubts
     )
