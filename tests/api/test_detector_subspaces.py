@@ -99,6 +99,12 @@ def test_ties_at_a_share_are_flagged_together(options):
     assert np.flatnonzero(predicted == -1).tolist() == list(range(37, 50))
 
 
+def test_a_tie_far_past_the_share_warns():
+    with pytest.warns(UserWarning, match="far more than the share"):
+        predicted = oddrows.SubspaceLOF(0.02, sizes=1).fit_predict([[1]] * 37 + [[-1]] * 13)
+    assert (predicted == -1).sum() == 13
+
+
 def test_a_tie_of_most_rows_flags_none_and_warns():
     with pytest.warns(UserWarning, match="50 of the 50 rows tie"):
         predicted = oddrows.SubspaceLOF(0.2, sizes=1).fit_predict(np.arange(50)[:, None])

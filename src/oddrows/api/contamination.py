@@ -27,10 +27,11 @@ def offset_for(share: float, scores: np.ndarray) -> float:
     offset = float(np.quantile(scores, share))
     if offset > scores.min():
         return offset
-    if (tied := np.count_nonzero(scores == offset)) <= len(scores) / 2:
-        return just_above(offset)
-    warnings.warn(
-        f"no row is flagged: {tied:,} of the {len(scores):,} rows tie for the lowest score",
-        stacklevel=5,
-    )
-    return offset
+    tied, rows = np.count_nonzero(scores == offset), len(scores)
+    is_flagged = tied <= rows / 2  # Outliers are a minority.
+    if not is_flagged or tied > 2 * share * rows:
+        outcome = "far more than the share are flagged" if is_flagged else "no row is flagged"
+        warnings.warn(
+            f"{outcome}: {tied:,} of the {rows:,} rows tie for the lowest score", stacklevel=5
+        )
+    return just_above(offset) if is_flagged else offset
