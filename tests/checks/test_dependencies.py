@@ -138,6 +138,27 @@ def test_keys_without_any_exception_show_that_the_others_are_no_slips():
     assert not errors(oddrows.scan(frame_of(cells, "depot", "region")))
 
 
+@pytest.mark.parametrize("values", [6, 10_000])
+def test_a_second_value_of_its_own_is_no_error(values):
+    random = np.random.default_rng(0)
+    card, second = random.integers(200, size=4000), random.random(4000) < 0.15
+    first = random.integers(values, size=200)
+    device = (first[card] + second * random.integers(1, values, 200)[card]) % values
+    assert not errors(
+        oddrows.scan(
+            pl.DataFrame({"card": card, "device": device}).select(
+                pl.format("x{}", pl.col(name)).alias(name) for name in ("card", "device")
+            )
+        )
+    )
+
+
+def test_a_wrong_look_up_is_an_error_though_it_repeats():
+    cells = depots()
+    cells["region"][:300] = [REGIONS[list(REGIONS).index(old) - 1] for old in cells["region"][:300]]
+    assert len(errors(oddrows.scan(frame_of(cells, "depot", "region")))) == 300
+
+
 def reports(reliabilities, seed=0):
     """Each source reports three facts on each of 80 things; bad sources share their mistakes."""
     random = np.random.default_rng(seed)

@@ -1,4 +1,7 @@
-"""Signs that a key's value really changed, so that its exceptions are no slips."""
+"""Signs that a key's value really changes, so that its exceptions are no slips."""
+
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -6,6 +9,7 @@ from oddrows.checks.dependencies.groups import Groups, per_row
 
 _NEAR = 0.05
 """A slip lands a third of the column away on average, and a second measurement this near."""
+_MOSTLY = 0.7
 _FEW = 0.02
 """Of the rows. Fewer exceptions than this are too few to judge by their look."""
 
@@ -44,15 +48,39 @@ def are_near(groups: Groups) -> np.ndarray:
 
 
 def are_measurements(groups: Groups) -> bool:
-    """Whether many exceptions among numbers lie beside their usual value, or repeat one other."""
+    """Whether many exceptions among numbers lie beside their usual value."""
     usual = groups.usual[groups.key]
     odd = (groups.target != usual) & (usual >= 0)
     counts = groups.counts[odd]
     if counts.sum() < max(_FEW * groups.sizes[groups.sizes > 1].sum(), 5):
         return False
     is_near = are_near(groups)[odd]
-    per_key = np.bincount(groups.key[odd], counts)
-    repeating = counts @ (counts - 1) / max(per_key @ (per_key - 1), 1)
-    return bool(
-        counts @ is_near > counts.sum() / 2 or (repeating > 0.7 and groups.target.max() > 2)
+    return bool(counts @ is_near > counts.sum() / 2)
+
+
+def have_second_values(groups: Groups, labels: Sequence[str]) -> bool:
+    """Whether keys keep to a second value of their own, as a card does to a second device.
+
+    Slips scatter instead, or else follow from the usual value: a wrong look-up, or an added word.
+    """
+    usual = groups.usual[groups.key]
+    odd = np.flatnonzero((groups.target != usual) & (usual >= 0))
+    counts, per_key = groups.counts[odd], np.bincount(groups.key[odd], groups.counts[odd])
+    again = odd[counts > 1]
+    # With two or three values, exceptions are the same by chance.
+    if (
+        len(again) < 3
+        or len(np.unique(groups.target)) < 4
+        or counts @ (counts - 1) < _MOSTLY * per_key @ (per_key - 1)
+    ):
+        return False
+    if not labels:
+        return True
+    pairs = list(zip(usual[again].tolist(), groups.target[again].tolist(), strict=True))
+    if np.mean([f" {labels[own]} " in f" {labels[other]} " for own, other in pairs]) > _MOSTLY:
+        return False
+    alike, comparable = (
+        sum(count * (count - 1) for count in Counter(each).values())
+        for each in (pairs, usual[again].tolist())
     )
+    return alike <= _MOSTLY * comparable

@@ -9,7 +9,12 @@ import numpy as np
 from oddrows.checks.common.agreement import MISSING
 from oddrows.checks.common.vocabulary import position_of
 from oddrows.checks.dependencies.candidates import Candidates
-from oddrows.checks.dependencies.changes import are_measurements, are_near, are_spells
+from oddrows.checks.dependencies.changes import (
+    are_measurements,
+    are_near,
+    are_spells,
+    have_second_values,
+)
 from oddrows.checks.dependencies.dependency import Dependency
 from oddrows.checks.dependencies.doubts import NOT_SURE, Doubts
 from oddrows.checks.dependencies.groups import NONE, Groups, per_row
@@ -57,6 +62,8 @@ class Search:
         if not self._holds_in_sample(key, target):
             return None
         groups, names = self._groups(key, target), self._names(key, target)
+        if have_second_values(groups, self._column(target).labels):
+            return None
         mixture = fit_mixture(groups.sizes, groups.sizes - groups.agreeing)
         if mixture.is_key < _LEAST_TRUST:
             return None
