@@ -78,6 +78,7 @@ FAULTS = [
     (changed(amount=pl.col("amount") * 2.2), ("rescaled", "amount")),
     (changed(amount=pl.col("amount") / 100), ("rescaled", "amount")),
     (lambda batch: batch.filter(pl.col("channel") != "phone"), ("vanished", "channel")),
+    (changed(channel=pl.col("channel").str.to_uppercase()), ("vanished", "channel")),
     (changed(currency=pl.lit("USD")), ("changed constant", "currency")),
     (lambda batch: pl.concat([batch, batch]), ("doubled",)),
     (changed(kg=pl.col("kg") + 4), ("moved", "kg")),

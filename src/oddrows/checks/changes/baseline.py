@@ -67,6 +67,7 @@ class Observed:
             if len(unseen := np.flatnonzero(codes == UNSEEN)):
                 found = distinct(cells().gather(unseen))
                 forms[unseen] = np.where(found.present, UNREADABLE, EMPTY)[found.of_row]
+                codes[unseen] = -1 - np.asarray(found.of_row)
             return cls(forms, np.where(forms == EMPTY, np.nan, codes))
         found = distinct(cells())
         forms = np.full(len(found.counts), WORDS)

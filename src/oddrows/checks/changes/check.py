@@ -15,7 +15,7 @@ from oddrows.checks.common.chance import correction
 from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
 from oddrows.profile.schema import Column
 
-_SAMPLE_ROWS = 20_000  # Shares are then known to a hundredth, far below the least change.
+_SAMPLE_ROWS = 10_000  # Shares are then known to a hundredth, far below the least change.
 _MOST_BLOCKS = 48
 _LEAST_BLOCK_ROWS = 100
 _MOST_SWAP_CANDIDATES = 12

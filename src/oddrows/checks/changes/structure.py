@@ -15,7 +15,7 @@ from oddrows.profile.categories import read_categories
 from oddrows.profile.schema import UNSEEN
 from oddrows.tables.cells import distinct
 
-_MOST_COPY_ROWS = 30_000
+_MOST_COPY_ROWS = 20_000
 _MOST_ORDERED_COLUMNS = 40
 _ORDER_ROWS = 1_000
 
