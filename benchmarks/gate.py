@@ -16,7 +16,13 @@ from benchmarks._batches import FAULTS, HELD_OUT, TUNING, Broken, broken, split
 from benchmarks.common import print_table
 
 HEALTHY = "healthy"
-_COUNTED = ("fails", "about the file", "Evidently, data set", "Evidently, any column")
+_COUNTED = (
+    "fails",
+    "tolerating nothing",
+    "about the file",
+    "Evidently, data set",
+    "Evidently, any column",
+)
 
 
 def measure(path: str, time: str | None) -> pl.DataFrame:
@@ -26,15 +32,25 @@ def measure(path: str, time: str | None) -> pl.DataFrame:
     peer = evidently(fitted, [batch.cells for batch in batches], time)
     rows = []
     for batch, drift in zip(batches, peer, strict=True):
-        findings = model.scan(batch.cells).findings
+        result = model.scan(batch.cells)
+        findings = result.findings
         whole = findings.filter(pl.col("rows").list.len() == 0)
-        fails = len(whole) > 0 or bool((findings["probability"] >= 0.5).any())
+        is_dirty = len(whole) > 0 or bool((findings["probability"] >= 0.5).any())
         # A broken batch counts only if the finding is about what was broken.
         is_named = any(
             batch.fault == HEALTHY or set(columns) & set(batch.columns) or kind == "doubled"
             for kind, columns in whole.select("kind", "columns").rows()
         )
-        rows.append((Path(path).name.split(".")[0], batch.fault, fails, is_named, *drift))
+        rows.append(
+            (
+                Path(path).name.split(".")[0],
+                batch.fault,
+                not result.passed,
+                is_dirty,
+                is_named,
+                *drift,
+            )
+        )
     return pl.DataFrame(rows, ["table", "fault", *_COUNTED], orient="row")
 
 

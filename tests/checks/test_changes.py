@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -88,10 +91,12 @@ FAULTS = [
 @pytest.mark.parametrize(
     ("damage", "finding"), FAULTS, ids=lambda each: str(each)[:30] * isinstance(each, tuple)
 )
-def test_a_broken_batch_is_one_finding(model, damage, finding, tmp_path):
+def test_a_broken_batch_is_one_finding(model, damage, finding):
     result = model.scan(damage(orders(4, 4, 600)))
     assert about_the_file(result) == [finding]
     assert len(result.findings) == 1 or finding[0] == "stuck"
+    assert not result.passed
+    assert not any(set(columns) & set(finding[1:]) for columns in result.near_misses["columns"])
 
 
 def test_times_in_another_unit_are_far_in_the_future(model):
@@ -148,3 +153,30 @@ def test_the_report_shows_before_and_after(model, tmp_path):
 def test_another_table_is_still_an_error(model):
     with pytest.raises(oddrows.InputError, match="lacks"):
         model.scan(orders(4, 4, 50).select("kg", "amount"))
+
+
+def test_errors_fail_a_gate_unless_they_were_as_common_when_fitted():
+    def table(rows, errors):
+        kg = np.random.default_rng(rows).normal(20, 3, rows).round(1).astype(str).tolist()
+        return pl.DataFrame({"kg": [f"2O.{n % 10}" for n in range(errors)] + kg[errors:]})
+
+    dirty, slipped = oddrows.scan(table(1_000, 20)), oddrows.scan(table(1_000, 2))
+    assert not dirty.passed
+    usual = dirty.model.scan(table(500, 12))
+    assert usual.passed
+    assert usual.flagged.sum() == 12
+    assert "Tolerated by a gate" in repr(usual)
+    assert not dirty.model.scan(table(500, 40)).passed
+    assert not slipped.model.scan(table(500, 1)).passed
+
+
+def test_the_manual_s_gate_passes_and_fails(tmp_path, monkeypatch):
+    root = Path(__file__).parents[2]
+    shutil.copytree(root / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    oddrows.save(oddrows.scan(oddrows.read_table("examples/orders.csv")).model, "orders.oddrows")
+    names = {}
+    exec((root / "docs" / "gates.md").read_text().split("```python")[1].split("```")[0], names)
+    names["test_healthy_orders_pass"]()
+    with pytest.raises(AssertionError):
+        names["check_batch"](pl.read_csv("examples/orders_next.csv"))

@@ -78,7 +78,8 @@ def scan_stream(
     skipped = [check.looks_for for check in checks if check.whole_batch and check.checked]
     remarks = _remarks(first, len(sample.picks), skipped, len(odd), found)
     whole = Whole(rows, flagged, is_new=not first.fitted, remarks=remarks)
-    outcome = replace(by.outcome(picks, Runner(runner.n_jobs), with_scores=True), whole=whole)
+    outcome = by.outcome(picks, Runner(runner.n_jobs), with_scores=True)
+    outcome = replace(outcome, whole=whole, usual_errors=first.usual_errors)
     return StreamedResult(outcome, model, like, stream, sample, by, verdicts)
 
 

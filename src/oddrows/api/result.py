@@ -53,6 +53,11 @@ class ScanResult:
         """Whether each row has a finding that chance does not explain."""
         return self._outcome.flagged
 
+    @property
+    def passed(self) -> bool:
+        """False where ``--fail-on-errors`` would fail."""
+        return self._outcome.passed
+
     @cached_property
     def findings(self) -> Any:
         """A line for each cause: the likely errors first, then what is unusual and may be true."""

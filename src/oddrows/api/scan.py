@@ -1,7 +1,7 @@
 """``scan``: learn what is usual in a table, then judge its rows or new ones."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from oddrows.findings.accepting import read_accepted
 from oddrows.findings.answers.decisions import read_answers
 from oddrows.findings.judging import Judged, judge
 from oddrows.findings.outcome import Decision, Outcome
+from oddrows.findings.tolerance import UsualErrors, usual_errors
 from oddrows.profile.encoding import encode, encode_like
 from oddrows.profile.matching import aligned
 from oddrows.profile.schema import Encoded, Schema
@@ -121,7 +122,9 @@ def scan_encoded(
     checks = [check for check in CHECKS if whole_batch or not check.whole_batch]
     judged = judge(table, encoded, checks, false_alarm, runner, fitted=True)
     fitted = {check.name: check for check in judged.checks}
-    model = ScanModel(encoded.schema, len(table), fitted, ranking, float(false_alarm))
+    model = ScanModel(
+        encoded.schema, len(table), fitted, ranking, float(false_alarm), usual_errors(judged)
+    )
     outcome = Outcome(judged, len(table), scores, ranking.note, decisions, index_of(like))
     return ScanResult(outcome, model, like)
 
@@ -135,6 +138,7 @@ class ScanModel:
     checks: dict[str, Check]
     ranking: Ranking
     false_alarm: float
+    usual_errors: UsualErrors = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_false_alarm(self.false_alarm)
@@ -183,7 +187,8 @@ class ScanModel:
         like: Any = None,
     ) -> ScanResult:
         scores, judged = self.ranking.scores(encoded, runner), self._judge(table, encoded, runner)
-        outcome = Outcome(judged, self.rows, scores, self.ranking.note, decisions, index_of(like))
+        note, index = self.ranking.note, index_of(like)
+        outcome = Outcome(judged, self.rows, scores, note, decisions, index, self.usual_errors)
         return ScanResult(outcome, self, like)
 
     def _judge(self, table: Table, encoded: Encoded, runner: Runner) -> Judged:

@@ -130,7 +130,7 @@ class ResultOptions:
             note(f"Saved the model to {save}.")
         outcome, findings = result._outcome, result._outcome.findings
         lines = summary_lines(outcome, 1, self.top, text_width())
-        has_errors = len(findings) > findings.count_of("unusual")
+        has_errors = not outcome.passed
         has_more = len(findings) > self.top and not (self.outputs or self.as_json)
         self.finish(lines, lambda: scan_object(outcome), bool(len(findings)), has_errors, has_more)
 

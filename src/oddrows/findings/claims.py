@@ -97,7 +97,7 @@ def settle(judged: Judged, claims: Claims, ranks: np.ndarray) -> Claims:
         ~covering[claims.source],
     )
     claims = claims.take(np.lexsort((claims.causes, ranks[claims.source], *keys, claims.rows)))
-    claims = _outside_whole_file(claims, masks, covering)
+    claims = claims.take(~are_said_of_file(judged, claims, claims))
     kept = np.ones(len(claims), dtype=bool)
     starts = run_starts(claims.rows)
     shared = np.flatnonzero(np.diff(starts).repeat(np.diff(starts)) > 1)
@@ -124,13 +124,10 @@ def _masks(suspects: Suspects, bits: dict[str, int]) -> tuple[int, int, int]:
     return involved, 0 if suspects.blamed is None else bits.get(suspects.blamed, 0), covers
 
 
-def _outside_whole_file(
-    claims: Claims, masks: list[tuple[int, int, int]], covering: np.ndarray
-) -> Claims:
-    """What is said once of the whole file is not said again of each row."""
-    is_whole = claims.rows == WHOLE_FILE
-    covers = {masks[at][0] for at in claims.source[is_whole].tolist() if covering[at]}
-    if not covers:
-        return claims
-    is_said = [any(each & mask[0] or each == mask[0] for each in covers) for mask in masks]
-    return claims.take(is_whole | ~np.array(is_said)[claims.source])
+def are_said_of_file(judged: Judged, claims: Claims, passing: Claims) -> np.ndarray:
+    """What one of ``passing`` says once of the whole file is not said again of each row."""
+    about_file = (judged.sources[at].suspects for at in passing.source[passing.rows == WHOLE_FILE])
+    covers = [set(suspects.columns) for suspects in about_file if suspects.covering]
+    involved = (set(source.suspects.columns) for source in judged.sources)
+    is_said = [any(each & own or each == own for each in covers) for own in involved]
+    return np.array(is_said, dtype=bool)[claims.source] & (claims.rows != WHOLE_FILE)

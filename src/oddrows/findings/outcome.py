@@ -1,7 +1,7 @@
 """What a scan found, as plain data for results, the terminal and the report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,10 +13,19 @@ from oddrows.findings.answers.decisions import Answer, row_marks
 from oddrows.findings.answers.examples import Examples, examples_of
 from oddrows.findings.answers.questions import questions
 from oddrows.findings.answers.teaching import Taught, teach
-from oddrows.findings.claims import WHOLE_FILE, Claims, claims_of, settle, source_ranks, strongest
+from oddrows.findings.claims import (
+    WHOLE_FILE,
+    Claims,
+    are_said_of_file,
+    claims_of,
+    settle,
+    source_ranks,
+    strongest,
+)
 from oddrows.findings.finding import Finding
 from oddrows.findings.judging import Judged
 from oddrows.findings.listing import Findings
+from oddrows.findings.tolerance import Tolerated, UsualErrors, split_errors
 from oddrows.profile.schema import Encoded
 from oddrows.tables.cells import as_text
 from oddrows.tables.table import Table
@@ -49,6 +58,8 @@ class Outcome:
     decisions: Sequence[Decision]
     index: pl.DataFrame | None = None
     """A pandas frame's own index, to show beside each row."""
+    usual_errors: UsualErrors = field(default_factory=dict)
+    """Of the fitted table, where these are new rows."""
     whole: Whole | None = None
 
     def __post_init__(self) -> None:
@@ -84,6 +95,21 @@ class Outcome:
     def is_new(self) -> bool:
         """Whether the model was fitted on another table."""
         return self.whole.is_new if self.whole else not self.fitted
+
+    @property
+    def passed(self) -> bool:
+        """No finding about the whole file, and no likely error but the tolerated ones."""
+        return not (self.findings.count_of("file") or self._errors[1])
+
+    @property
+    def tolerated(self) -> list[Tolerated]:
+        return self._errors[0]
+
+    @cached_property
+    def _errors(self) -> tuple[list[Tolerated], int]:
+        # Of a large table only some odd rows may be held, and those stand for as many fewer rows.
+        held = self.flagged.sum() / self.flagged_rows if self.flagged_rows else 1.0
+        return split_errors(self.findings, self.usual_errors, held * self.size / self.fitted_rows)
 
     @property
     def passing_rows(self) -> np.ndarray:
@@ -169,6 +195,7 @@ class Outcome:
         claims = self.claims
         close = claims.evidence >= self.rows.near_miss - _NEAR_MISS_MARGIN
         close &= (claims.rows != WHOLE_FILE) & ~np.isin(claims.rows, self._passing[0].rows)
+        close &= ~are_said_of_file(self.judged, claims, self._passing[0])
         claims = strongest(claims.take(close), self.ranks)
         claims = claims.take(~are_accepted(self.judged, claims, self.accepted))
         return Findings(self.judged, claims, self.ranks)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ def scan_object(outcome: Outcome) -> dict[str, Any]:
         "flagged_rows": outcome.flagged_rows,
         "verdict": summary.verdict,
         "counts": {**summary.findings, "accepted": summary.accepted},
+        "tolerated": [asdict(each) for each in outcome.tolerated],
         "wrong_cells": summary.wrong_cells,
         "unusual_cells": summary.unusual_cells,
         "findings": [_finding(each) for each in outcome.findings[:MOST_LISTED]],

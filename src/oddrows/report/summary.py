@@ -51,7 +51,7 @@ def summarise(outcome: Outcome) -> Summary:
     remarks += outcome.whole.remarks if outcome.whole else ()
     return Summary(
         verdict(outcome.flagged_rows, rows, findings["file"]),
-        _gist(findings, wrong, unusual, accepted),
+        (*_gist(findings, wrong, unusual, accepted), *_tolerated(outcome)),
         (*against * outcome.is_new, *_checked(outcome), *dict.fromkeys(remarks)),
         "With so few rows, only a glaring fault can be told from chance." * is_small,
         findings,
@@ -104,6 +104,14 @@ def _gist(
     if accepted:
         sentences.append(f"Accepted, so not counted: {counted(accepted, 'finding')}.")
     return tuple(sentences)
+
+
+def _tolerated(outcome: Outcome) -> list[str]:
+    rows = Counter[str]()
+    for each in outcome.tolerated:
+        rows[quoted(each.column) if each.column else "whole rows"] += each.rows
+    names = listed((f"{name} ({count:,})" for name, count in rows.most_common()), _NAMES_SHOWN)
+    return [f"Tolerated by a gate, as about as common in the fitted table: {names}."] * bool(rows)
 
 
 def _checked(outcome: Outcome) -> list[str]:

@@ -10,7 +10,8 @@ import numpy as np
 from oddrows.checks.changes import baseline as forms
 from oddrows.checks.changes.baseline import FORMS, Baseline, Observed, bins_of, log_sizes
 from oddrows.checks.changes.difference import Difference, percent
-from oddrows.checks.changes.variation import REACH, Range, excess
+from oddrows.checks.changes.variation import REACH, Range
+from oddrows.checks.common.chance import excess
 from oddrows.checks.common.wording import quoted, shown
 from oddrows.checks.pictures import Change
 from oddrows.profile.display import format_apart, format_value

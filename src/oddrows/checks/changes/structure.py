@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddrows.checks.changes.difference import CERTAIN, Difference, percent
-from oddrows.checks.changes.variation import excess
+from oddrows.checks.common.chance import excess
 from oddrows.checks.common.wording import quoted, shown
 from oddrows.checks.pictures import Change
 from oddrows.checks.protocol import Profiled

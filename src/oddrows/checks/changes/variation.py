@@ -1,6 +1,5 @@
 """How far a share or a mean may go in a healthy batch, by how far it went in the fitted table."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -58,11 +57,3 @@ class Range:
 def _windows(sums: np.ndarray, length: int) -> np.ndarray:
     totals = np.cumsum(np.insert(sums, 0, 0, axis=0), axis=0)
     return totals[length:] - totals[:-length]
-
-
-def excess(share: float, healthy: float, rows: int) -> float:
-    """Evidence that ``share`` of the rows is more than a healthy one gives (Chernoff's bound)."""
-    if share <= healthy:
-        return 0.0
-    rest = (1 - share) * math.log((1 - share) / (1 - healthy)) if share < 1 else 0.0
-    return rows * (share * math.log(share / max(healthy, 1e-9)) + rest)

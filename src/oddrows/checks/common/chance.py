@@ -35,6 +35,14 @@ def poisson_evidence(seen: int, expected: float) -> float:
     return expected - seen + seen * math.log(seen / max(expected, 1e-300))
 
 
+def excess(share: float, healthy: float, rows: int) -> float:
+    """Evidence that ``share`` of the rows is more than a healthy one gives (Chernoff's bound)."""
+    if share <= healthy:
+        return 0.0
+    rest = (1 - share) * math.log((1 - share) / (1 - healthy)) if share < 1 else 0.0
+    return rows * (share * math.log(share / max(healthy, 1e-9)) + rest)
+
+
 def shared(evidence: np.ndarray | float, rows: np.ndarray | int) -> np.ndarray:
     """Each row's part of the evidence: what many rows have is a subgroup rather than a slip."""
     rows = np.maximum(rows, 1)
