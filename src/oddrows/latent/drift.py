@@ -94,7 +94,7 @@ def _carries_over(
 
     before, after = excess(early), excess(late)
     shared = np.count_nonzero(~np.isnan(before + after))
-    return shared > 3 and _correlation(before, after) > np.tanh(_SURE / np.sqrt(shared - 3))
+    return bool(shared > 3 and _correlation(before, after) > np.tanh(_SURE / np.sqrt(shared - 3)))
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:

@@ -148,7 +148,7 @@ class GPLVM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         for name, least in _LEAST.items():
             value = getattr(self, name)
-            if not (isinstance(value, Integral) and value >= least):
+            if not (isinstance(value, Integral) and int(value) >= least):
                 raise InputError(f"{name} must be a whole number from {least} up, not {value!r}")
         for name, choices in _CHOICES.items():
             value = getattr(self, name)

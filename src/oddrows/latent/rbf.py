@@ -52,11 +52,14 @@ def inverse_factor(matrix: np.ndarray) -> np.ndarray:
 
 
 def _lift_points(points: np.ndarray) -> np.ndarray:
-    return np.vstack([points.T, squared_norms(points), np.ones(len(points))]).T
+    lifted = np.empty((points.shape[1] + 2, len(points)))
+    lifted[:-2], lifted[-2], lifted[-1] = points.T, squared_norms(points), 1.0
+    return lifted.T
 
 
 def _lift_centres(centres: np.ndarray, gamma: float) -> np.ndarray:
-    lifted = np.vstack([2 * centres.T, -np.ones(len(centres)), -squared_norms(centres)])
+    lifted = np.empty((centres.shape[1] + 2, len(centres)))
+    lifted[:-2], lifted[-2], lifted[-1] = 2 * centres.T, -1.0, -squared_norms(centres)
     return gamma * lifted
 
 

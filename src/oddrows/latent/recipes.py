@@ -28,6 +28,7 @@ _PAPER_ROWS = 2_000
 # A sharper constraint would place the few outliers better than it can place new ones.
 _SMOOTH = KernelShape(landmarks=64, sharpness=0.05)
 _PILOT = SvmSettings(penalty=1.0, sharpness=0.5, balanced=True, landmarks=64)
+# Twice as many added 0.004 to the average precision of 17 tables, at nearly thrice the cost.
 _LANDMARKS = 128
 
 
@@ -110,6 +111,8 @@ def _prepare_as_paper(labelled: Labelled, _scaled: Features, rng: np.random.Gene
 RECIPES: dict[str, Recipe] = {
     "default": Recipe(
         prepare=_prepare,
+        # Chosen on twenty labelled tables. Twice the iterations and half as many inducing points
+        # again gave the same average precision.
         gplvm=Settings(n_inducing=32, max_iter=12, back_constraint="kernel", kernel=_SMOOTH),
         svms=(
             SvmSettings(penalty=2.0, sharpness=0.5, outlier_weight=3.0, landmarks=_LANDMARKS),

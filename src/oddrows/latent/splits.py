@@ -38,7 +38,8 @@ def _by_time(labelled: Labelled, most: int) -> Plan | None:
     [column] = (column for column in schema.columns if column.name == schema.roles.time)
     shares = np.arange(_FIRST_JUDGED_PART, _PARTS) / _PARTS
     starts = np.unique(np.nanquantile(when, shares, method="higher"))
-    splits, periods, end, judged = [], [], np.inf, np.zeros(2)
+    splits: list[tuple[np.ndarray, np.ndarray]] = []
+    periods, end, judged = [], np.inf, np.zeros(2)
     for start in starts[::-1]:
         fitted, unseen = ~(when >= start), (when >= start) & (when < end)
         if _classes(is_outlier[fitted]).min() < 2 or len(splits) == most:

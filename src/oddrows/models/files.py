@@ -14,7 +14,6 @@ import numpy as np
 from oddrows.compute.atomic import atomic_path
 from oddrows.compute.paths import resolve
 from oddrows.errors import InputError
-from oddrows.models.format1 import migrated
 from oddrows.models.trees import flatten, rebuild, with_arrays
 
 FORMAT = "oddrows model"
@@ -59,6 +58,9 @@ def read_model(path: str | Path, class_of: Callable[[str], Any]) -> Any:
         array_at = cache(lambda position: _array(archive, f"{position}.npy"))
         tree = with_arrays(description["model"], array_at)
         if description["version"] == 1:
+            # It imports every check, which a trained model has no other need of.
+            from oddrows.models.format1 import migrated
+
             tree = migrated(description["kind"], tree)
         return savable._restore(rebuild(savable._stored_type, tree))
 
