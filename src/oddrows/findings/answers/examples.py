@@ -49,7 +49,7 @@ def spellings(rows: Profiled, name: str) -> Spellings:
         of_row = np.argsort(order)[cells.to_physical().to_numpy()]
         return Spellings(texts.gather(order).to_list(), np.bincount(of_row), of_row)
 
-    return rows.once(("spellings", name), derive)
+    return rows.once(("cells as written", name), derive)
 
 
 @dataclass(frozen=True, eq=False)
