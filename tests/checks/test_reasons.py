@@ -96,7 +96,7 @@ def reasons():
         (4, r"member = yes, age = 85: the other \d+ rows with member = yes have age from 18 to 30"),
         (5, r"price = .*: here price \* quantity is [\d.]+, not [\d.]+; it matches total in 1,49"),
         (7, r"price = 1O.5: this is not a number, in a column of 1,499 numbers. It may mean 10.5"),
-        (8, r"ordered = 1970-01-01: 1 row has this value, and the other 1,499 have ordered from"),
+        (8, r"ordered = 1970-01-01: .*the other 1,499 .*have ordered from 2024-01-01"),
     ],
 )
 def test_each_kind_of_reason(reasons, row, wording):

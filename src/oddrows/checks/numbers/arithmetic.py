@@ -24,6 +24,8 @@ _MODEST = 0.35
 """Of a total: what a discount, a fee or a tax may come to."""
 _MANY_SHARE = 0.03
 _SURE = 0.99
+_ENOUGH = 14.0
+"""Evidence that passes any usual cut. More would only put a slip above an impossible value."""
 _CLEAR_BLAME = 0.6
 _ROWS_AT_ONCE = 1 << 16
 
@@ -96,13 +98,13 @@ class Equation:
         residuals = _leftovers(rows, self.formula)
         if self.leftovers:
             allowance, most = math.log(2 * tests), 0.9 if len(self.formula.names) > 2 else UNUSUAL
-            odd, evidence, odds = self.leftovers.outside(residuals, rows.cut + allowance)
+            odd, evidence, odds = self.leftovers.outside(residuals)
             kept = (evidence - allowance >= rows.near_miss) & (residuals[odd] != 0)
             return odd[kept], evidence[kept] - allowance, np.minimum(logistic(odds[kept]), most)
         odd = np.flatnonzero(np.abs(residuals) > 0)
         # Each row that keeps it would have done so by chance at most half the time.
         evidence = min(
-            self.keeping * math.log(2) - math.log(self.rows), rows.cut + math.log(self.rows)
+            self.keeping * math.log(2) - math.log(self.rows), _ENOUGH + math.log(self.rows)
         )
         values = np.array([values_of(rows, name)[odd] for name in self.formula.names])
         # Just past what one rounding explains lies what two do.

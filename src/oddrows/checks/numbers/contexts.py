@@ -27,8 +27,7 @@ class Context(NamedTuple):
     given: str
     edges: np.ndarray
     """Where each band starts, and the last one ends. A category has none."""
-    narrow: np.ndarray
-    """The levels in which the number is seen to be held in."""
+    levels: int
 
 
 def levels_in(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -59,14 +58,14 @@ def find_contexts(rows: Profiled, related: list[set[str]]) -> list[Context]:
         order = np.argsort(levels, kind="stable")
         starts = run_starts(levels[order])[:-1]
         sums = np.add.reduceat(moments[:, order], starts, axis=1)
-        merits, narrow = _merits(*np.split(sums * (levels[order[starts]] >= 0), 3))
+        merits = _merits(*np.split(sums * (levels[order[starts]] >= 0), 3))
         for at in np.flatnonzero(merits >= _LEAST_EVIDENCE + math.log(pairs)).tolist():
             pair = {targets[at], given}
             is_loose = merits[at] < _TIGHT_BANDS * len(sample) or targets[at] not in numbers
             if len(edges) and (is_loose or any(pair <= each for each in related)):
                 continue
             if len(pair) == 2:
-                context = Context(targets[at], given, edges, levels[order[starts[narrow[at]]]])
+                context = Context(targets[at], given, edges, len(starts))
                 found.append((-round(merits[at], 6), context))
     return _best(found)
 
@@ -83,7 +82,7 @@ def _best(found: list[tuple[float, Context]]) -> list[Context]:
     return [found[at][1] for at in order if places[at] <= _CONTEXTS_EACH]
 
 
-def _merits(counts: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, ...]:
+def _merits(counts: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
     """Per number, the evidence that its levels are narrow, by a ratio of normal likelihoods."""
     variances = (squares - sums**2 / np.maximum(counts, 1)) / np.maximum(counts - 1, 1)
     ratios = np.maximum(variances, 1e-4)
@@ -94,7 +93,7 @@ def _merits(counts: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> tuple[
     merits = np.maximum((evidence * narrow).sum(axis=1) - tested, best)
     # Where nearly every level has a single value, a key decides it, which is another check's job.
     is_decided = (counts * (variances < 1e-9)).sum(axis=1) > 0.9 * counts.sum(axis=1)
-    return np.where(is_decided, 0, merits), narrow
+    return np.where(is_decided, 0, merits)
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

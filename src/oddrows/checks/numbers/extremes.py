@@ -72,18 +72,13 @@ class Extremes(Check):
         name, usual = suspects.columns[0], suspects.detail.model
         values, ends = values_of(rows, name), (usual.low, usual.high)
         at = example(suspects, values)
-        row, text = (
-            suspects.rows[at],
-            None if suspects.suggestions is None else suspects.suggestions[at],
-        )
         sentences = usual_sentences(rows, suspects, name, (usual.inside, usual.rows), ends)
-        right = suspects.detail.right(row)
-        sentences += slip_sentences(column_of(rows, name), values[row], right, text)
+        sentences += slip_sentences(rows, suspects, at)
         return Reason(
             tuple(sentences),
             usual.rows - usual.inside,
             typical=partial(within, values, *ends),
-            picture=partial(histogram, rows, name, *ends, row),
+            picture=partial(histogram, rows, name, *ends, suspects.rows[at]),
         )
 
     @property

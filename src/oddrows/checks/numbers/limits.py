@@ -41,6 +41,7 @@ _DAYS_PER_EVIDENCE = 30
 """Tables often reach a little outside their period: a date is extreme from about a year out."""
 _MOST, _MOST_IF_UNDONE = 0.92, 0.99
 """However far out a value is, it may be the one true giant."""
+_SLIP_EVIDENCE = 3.0
 _MOST_IF_REFUND = 0.8
 
 
@@ -151,14 +152,14 @@ class Limits:
     ) -> Doubts:
         """Judge some rows by these ``values``, which may be relative to their groups' medians."""
         usual, allowance = self.range, math.log(tests)
-        at, evidence, log_odds = usual.outside(values, rows.cut + allowance)
+        at, evidence, log_odds = usual.outside(values)
         evidence, is_date = evidence - allowance, column_of(rows, name).kind == "date"
         if is_date:
             days = np.maximum(values[at] - usual.high, usual.low - values[at])
             evidence = np.minimum(evidence, days / _DAYS_PER_EVIDENCE)
         for mode in self.modes:
             is_member = np.ones(len(at), dtype=bool)
-            outside = mode.outside(values[at], rows.cut + allowance)
+            outside = mode.outside(values[at])
             is_member[outside.positions[outside.evidence >= rows.cut + allowance]] = False
             evidence[is_member] = np.minimum(evidence[is_member], rows.near_miss)
         remains, ceiling = excused(rows, self.excuses, members[at])
@@ -184,6 +185,8 @@ class Limits:
             ceiling = np.minimum(ceiling, np.where(undone.is_likely, 1, UNUSUAL))
         log_odds = log_odds + np.maximum(undone.log_factor, 0) + log_prior
         probability = np.minimum(logistic(log_odds), ceiling)
+        # A tail seldom lands where a slip would, to the digit.
+        evidence += np.clip(undone.log_factor, 0, _SLIP_EVIDENCE) * (undone.chances >= SURE)
         if are_tiers:
             evidence[probability < UNUSUAL / 3] = rows.near_miss
         right = np.where(undone.is_likely & (probability > UNUSUAL), undone.values, np.inf)
@@ -223,7 +226,7 @@ def _range_and_excuses(
         usual = Range.fit(tally, *bars, sized=sized, floored=floored, most_shares=before)
         if usual.inside == usual.rows:
             return usual, np.empty(0), ()
-        outside = usual.outside(values, bars[1])
+        outside = usual.outside(values)
         far = outside.positions[outside.evidence >= bars[0]]
         far = far[tally.has(values[far])]
         excuses: tuple[Excuse, ...] = ()

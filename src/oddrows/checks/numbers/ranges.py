@@ -75,13 +75,13 @@ class Range:
         ends = body.values[[0, -1]].tolist()
         return cls(tally.rows, body.rows, *ends, median, spread, logs, tails, floor, floor_evidence)
 
-    def outside(self, values: np.ndarray, cut: float) -> Outside:
-        """The evidence is before any allowance for the number of tests, and so is ``cut``."""
+    def outside(self, values: np.ndarray) -> Outside:
+        """The evidence is before any allowance for the number of tests."""
         positions = np.flatnonzero((values < self.low) | (values > self.high))
         values = values[positions]
         evidence, log_odds = np.zeros(len(values)), np.full(len(values), -np.inf)
         for tail in self.tails if len(values) else ():
-            own = tail.judged(values, cut)
+            own = tail.judged(values)
             evidence = np.maximum(evidence, own)
             log_odds = np.where(own > 0, np.maximum(log_odds, tail.log_odds(values)), log_odds)
         if self.floor_evidence or self.logs:

@@ -165,9 +165,8 @@ class Related(Check):
             f"In {total - doubted:,} of {rows.counted(total)}, "
             f"{quoted(name)} agrees with {joined(partners)}."
         ]
-        if suspects.causes[at] and suspects.suggestions is not None:
-            text = suspects.suggestions[at]
-            sentences += slip_sentences(column, values[row], suspects.detail.right(row), text)
+        if suspects.causes[at]:
+            sentences += slip_sentences(rows, suspects, at)
         else:
             where = "Here" if count == 1 else f"Where it is {own}, for one,"
             sentences.append(f"{where} about {right} is expected.")
@@ -212,7 +211,8 @@ def _repeats(rows: Profiled, name: str, cells: Cells) -> tuple[Excuse, ...]:
 def _expected(scale: Scale, cells: Cells) -> Expected:
     low, centre, high = (scale.back(cells.predictions + s * cells.deviations) for s in (-1, 0, 1))
     below, own, above = (scale.back(cells.scores + s / 100) for s in (-1, 0, 1))
-    others = np.exp(log_slip_density(cells.scores)) * np.abs(own) / (50 * (above - below) + 1e-300)
+    slopes = np.maximum(50 * (above - below), 1e-9 * np.abs(own) + 1e-300)
+    others = np.exp(log_slip_density(cells.scores)) * np.abs(own) / slopes
     return Expected(centre, (high - low) / 2, False, scale.step, np.clip(others, 0.03, 1e6))
 
 

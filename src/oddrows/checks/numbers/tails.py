@@ -60,6 +60,8 @@ class Tail:
     far_values: int = 0
     farthest: float = 0.0
     far_evidence: float = 0.0
+    is_certain: bool = False
+    """Whether that evidence passed the cut."""
 
     def __post_init__(self) -> None:
         if not len(self.weights) == len(self.totals) == len(POWERS) or abs(self.side) != 1:
@@ -77,12 +79,13 @@ class Tail:
         chances = -self.count * np.log1p(together * gaps / self.totals)
         return -np.logaddexp.reduce(chances + np.log(np.maximum(self.weights, 1e-300)), axis=1)
 
-    def judged(self, values: np.ndarray, cut: float) -> np.ndarray:
+    def judged(self, values: np.ndarray) -> np.ndarray:
         """Each value's evidence, given what the far group's was."""
         own = self.evidence(values)
-        if self.far_evidence >= cut:
-            # The group is beyond doubt, and so is each member that stands clear of the edge.
-            return np.where(own >= CLEAR, np.logaddexp(own, cut), own)
+        if self.is_certain:
+            # As in Benjamini and Hochberg's procedure, each far value eases the bar for the rest.
+            eased = np.minimum(own + math.log(self.far_values) + CLEAR, self.far_evidence)
+            return np.where(own >= CLEAR, np.maximum(own, eased), own)
         if not self.far_rows:
             return own
         # The group may be part of the tail, which then reaches as far as the group does.
@@ -137,7 +140,8 @@ class Side:
         if 0 < clear < start:
             start, found = clear, self._fit(clear)
         found = replace(found, far_rows=int(self._depths[start - 1]), far_values=start)
-        return replace(found, farthest=float(self.values[0]), far_evidence=evidence)
+        found = replace(found, farthest=float(self.values[0]), far_evidence=evidence)
+        return replace(found, is_certain=bool(evidence >= cut))
 
     @cached_property
     def _depths(self) -> np.ndarray:
@@ -250,6 +254,8 @@ class Side:
         # The tail starts between two values, and a rounded edge stands for an interval.
         distances[-1] = (distances[-1] + distances[-2]) / 2
         reach = distances[0] + rounded[0] * (distances[0] - distances[1])
+        if not reach > 0:  # Their logs are too close to tell apart.
+            return self._flat(edge, 0)
         logs = np.log(np.maximum(distances / reach, 1e-300))
         powered = np.expm1(POWERS[:, None] * logs) / POWERS[:, None]
         count = float(weights.sum())
@@ -267,7 +273,7 @@ class Side:
     def _flat(self, value: float, rows: int) -> Tail:
         """A constant gives no scale but its own size, and zeros say nothing of other values."""
         # Nor does a zero that standardising has turned into -0.0614006.
-        count = min(rows, _MOST_TAIL) if value and value == round(value, 3) else 1e-9
+        count = min(rows, _MOST_TAIL) if rows and value and value == round(value, 3) else 1e-9
         size = 1.0 if self.logs else abs(value) or 1.0
         centre = float(outward(np.array(value), self.side, self.logs)) - size
         return power_law(self.side, self.logs, value, centre, size, count, _LEAST_INDEX)

@@ -76,10 +76,12 @@ def usual_sentences(
     return sentences
 
 
-def slip_sentences(column: Column, own: float, undone: float, text: str | None) -> list[str]:
-    """What undoing a slip makes of a value; nothing if there is no suggestion."""
-    if text is None:
+def slip_sentences(rows: Profiled, suspects: Suspects, at: int) -> list[str]:
+    """What undoing a slip makes of one of some suspects; nothing if it has no suggestion."""
+    if suspects.suggestions is None or (text := suspects.suggestions[at]) is None:
         return []
+    column, row = column_of(rows, suspects.columns[0]), suspects.rows[at]
+    own, undone = values_of(rows, column.name)[row], suspects.detail.right(row)
     if not text:
         return [f"{format_value(column, own)} often stands for a missing {column.kind}."]
     if column.kind == "date":

@@ -10,7 +10,8 @@ from oddrows.checks.numbers.arithmetic import Arithmetic, Equation
 from oddrows.checks.numbers.constants import Constants
 from oddrows.checks.numbers.extremes import Extremes
 from oddrows.checks.numbers.formulas import Formula
-from oddrows.checks.numbers.groups import Grouped, Groups, Levels
+from oddrows.checks.numbers.grouped import Grouped, Levels
+from oddrows.checks.numbers.groups import Groups
 from oddrows.checks.numbers.limits import Limits
 from oddrows.checks.numbers.placeholders import Placeholder, Placeholders
 from oddrows.checks.numbers.ranges import Range
@@ -157,7 +158,7 @@ def _groups(
         levels = Levels(which, np.full(len(which), np.nan), lows, highs, *counts, lows, highs)
         limits = (None, *(Limits(each, shares=NO_SLIPS) for each in ranges))
         grouped.append(Grouped(names[target], names[view["column"]], edges, levels, limits))
-    return Groups(tuple(grouped), 1)
+    return Groups(tuple(grouped), 1, many=1.0)
 
 
 def _lines(view: dict[str, Any], labels: int) -> tuple[np.ndarray, list[int]]:
