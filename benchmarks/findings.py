@@ -58,36 +58,38 @@ def columns_by_row(result: object) -> dict[int, set[str]]:
 
 
 def swaps() -> Iterator[Line]:
-    for name, target in [("census_swaps", 0.70), ("mushroom_swaps", 0.75)]:
+    for name in ("census_swaps", "mushroom_swaps"):
         table = read(f"planted/{name}.csv.gz")
         result, planted = (
             oddrows.scan(table, ignore=LABELS),
             (table["is_outlier"] == "1").to_numpy(),
         )
         precision = average_precision_score(planted, result.surprise)
-        yield f"`{name}`: average precision of `surprise`", f"{precision:.3f}", target
+        yield f"`{name}`: average precision of `surprise`", f"{precision:.3f}"
         named, caught = columns_by_row(result), np.flatnonzero(planted & result.flagged).tolist()
         right = sum(table["changed_column"][row] in named[row] for row in caught)
         yield (
             f"`{name}`: flagged swaps that name the changed column",
             f"{right} of {len(caught)}",
-            "90%",
         )
         flags = f"{len(caught)} of {planted.sum()}, among {result.flagged.sum()}"
-        yield f"`{name}`: swaps flagged", flags, ""
+        yield f"`{name}`: swaps flagged", flags
         copies = table.drop(LABELS).is_duplicated().to_numpy() & planted
-        yield f"`{name}`: swaps that only make a copy of another row", copies.sum(), ""
+        yield f"`{name}`: swaps that only make a copy of another row", copies.sum()
 
 
-def hospital() -> Iterator[Line]:
-    table, truth = read("raw/hospital.csv"), read("raw/hospital_clean.csv")
-    cells = table.with_row_index("tid").unpivot(index="tid", variable_name="attribute")
-    both = cells.join(truth.cast({"tid": pl.UInt32}), on=["tid", "attribute"]).fill_null("")
-    wrong = np.zeros(len(table), dtype=bool)
-    wrong[both.filter(pl.col("value") != pl.col("correct_val"))["tid"].to_numpy()] = True
-    flagged = oddrows.scan(table).flagged
-    yield "`hospital`: precision", f"{wrong[flagged].mean():.3f}", 0.90
-    yield "`hospital`: recall", f"{flagged[wrong].mean():.3f}", 0.80
+def regions() -> Iterator[Line]:
+    table = read("made/shipments.csv.gz")
+    names, codes = np.unique(table["region"].to_list(), return_inverse=True)
+    for count in (1, 20, 1_000, 10_000, 30_000):
+        random, spoilt = np.random.default_rng(count), codes.copy()
+        rows = random.choice(len(table), count, replace=False)
+        spoilt[rows] += random.integers(1, len(names), count)
+        cells = oddrows.scan(table.with_columns(region=names[spoilt % len(names)])).cells
+        cells = cells.filter(pl.col("probability") >= 0.5)
+        mended = np.count_nonzero(cells["suggestion"].to_numpy() == names[codes[cells["row"]]])
+        check = f"`shipments`: {count:,} of 100,000 regions changed"
+        yield check, f"{mended:,} repaired, among {len(cells):,} likely errors"
 
 
 def adult() -> Iterator[Line]:
@@ -95,14 +97,14 @@ def adult() -> Iterator[Line]:
     for values in (["Wife", "Male"], ["Husband", "Female"]):
         places = findings.filter(pl.col("values") == values)["place"].to_list()
         check = f"`adult`: relationship = {values[0]}, sex = {values[1]}"
-        yield check, f"finding {places[0]}" if places else "not flagged", "first 20"
+        yield check, f"finding {places[0]}" if places else "not flagged"
 
 
 def hypothyroid() -> Iterator[Line]:
     table = read("raw/hypothyroid.csv")
     result, age = oddrows.scan(table), table["age"].cast(pl.Float64).to_numpy()
     state = "flagged" if result.flagged[age == 455].all() else "not flagged"
-    yield "`hypothyroid`: age 455", f"{state}, among {result.flagged.sum()}", "among at most 30"
+    yield "`hypothyroid`: age 455", f"{state}, among {result.flagged.sum()}"
     candidates = pl.concat([result.findings, result.near_misses]).explode("rows")
     for row in np.flatnonzero(
         (age > 70) & (table["pregnant"] == "True").fill_null(False).to_numpy()
@@ -110,7 +112,7 @@ def hypothyroid() -> Iterator[Line]:
         place = np.count_nonzero(result.surprise >= result.surprise[row])
         columns = candidates.filter(rows=row)["columns"].explode().to_list()
         check = f"`hypothyroid`: pregnant at {age[row]:.0f}, by `surprise`"
-        yield check, f"place {place}, for {', '.join(columns)}", "top 15, for age, pregnant"
+        yield check, f"place {place}, for {', '.join(columns)}"
 
 
 def noise_table(draws: dict[str, Draw], rows: int, seed: int) -> pl.DataFrame:
@@ -134,7 +136,6 @@ def noise() -> Iterator[Line]:
             yield (
                 f"No flag in {kind} noise, {rows:,} rows",
                 measured,
-                "19 of 20" * (draws is PLAIN_NOISE),
             )
 
 
@@ -148,7 +149,7 @@ def sensitivity() -> Iterator[Line]:
             flagged = model.scan(np.outer(distances, [1, 0, 0])).flagged
             fences.append(distances[flagged].min(initial=np.inf))
         check = f"Standard deviations at which a normal value is flagged, {rows:,} rows"
-        yield check, f"{np.median(fences):.1f} (median of {TRIALS})", ""
+        yield check, f"{np.median(fences):.1f} (median of {TRIALS})"
 
 
 def shuffled_columns() -> Iterator[Line]:
@@ -159,7 +160,7 @@ def shuffled_columns() -> Iterator[Line]:
             shuffled = [cells.shuffle(1000 * trial + at) for at, cells in enumerate(table)]
             quiet += (oddrows.scan(pl.DataFrame(shuffled)).findings["columns"].list.len() < 2).all()
         check = f"No finding of several columns in `{_short(name)}`, each column shuffled"
-        yield check, f"{quiet} of {TRIALS}", "19 of 20"
+        yield check, f"{quiet} of {TRIALS}"
 
 
 def contradictions() -> Iterator[Line]:
@@ -169,7 +170,7 @@ def contradictions() -> Iterator[Line]:
         codes[rows // 3, -2] = (codes[rows // 3, 3] + 1) % 4
         flagged = np.flatnonzero(oddrows.scan(np.array(list("abcd"))[codes]).flagged)
         state = f"{'flagged' if rows // 3 in flagged else 'not flagged'}, among {len(flagged)}"
-        yield f"One contradiction in {rows:,} rows of {columns} columns", state, "flagged"
+        yield f"One contradiction in {rows:,} rows of {columns} columns", state
 
 
 def order() -> Iterator[Line]:
@@ -184,7 +185,7 @@ def order() -> Iterator[Line]:
         )
         changed = np.count_nonzero(first.flagged[rows] != second.flagged)
         measured = f"{changed} flags change; scores and surprise by at most {gap:.0g}"
-        yield f"`{_short(name)}` with rows and columns shuffled", measured, "no change"
+        yield f"`{_short(name)}` with rows and columns shuffled", measured
 
 
 def with_faults(table: pl.DataFrame, fault: str) -> tuple[pl.DataFrame, np.ndarray] | None:
@@ -240,7 +241,7 @@ def _short(name: str) -> str:
 
 CHECKS = (
     swaps,
-    hospital,
+    regions,
     adult,
     hypothyroid,
     noise,
@@ -253,7 +254,7 @@ CHECKS = (
 
 def main() -> None:
     lines = (line for check in CHECKS for line in check())
-    print_table("Findings and flags", ("check", "measured", "target"), lines)
+    print_table("Findings and flags", ("check", "measured"), lines)
     print_table(
         "Flags on tables as they are, and planted faults that are then flagged",
         (

@@ -115,14 +115,34 @@ def report(cells: pl.DataFrame, by_table: bool = False) -> None:
     print_table("Likely errors by check", ["check", *header, "from 0.9", *header[1:]], checks)
 
 
+def known_lines() -> Iterator[list[object]]:
+    """For each line of ``real/known.csv``, the likely errors in its columns and rows."""
+    known = pl.read_csv(DATA / "real" / "known.csv")
+    for (name,), lines in known.group_by("table", maintain_order=True):
+        cells = oddrows.scan(oddrows.read_table(DATA / "real" / f"{name}.gz"), n_jobs=1).cells
+        for columns, verdict, rows in lines.select("columns", "verdict", "rows").rows():
+            own = cells.filter(pl.col("column").is_in(columns.split("|")) | (columns == "*"))
+            listed = [int(row) for row in (rows or "").split()]
+            own = own.filter(pl.col("row").is_in(listed)) if listed else own
+            likely = len(own.filter(CALLED))
+            where = f"{name.partition('.')[0]}: {columns.replace('|', ' or ')}"
+            yield [where, verdict, len(listed) or "", likely, len(own) - likely]
+
+
 def main(arguments: Sequence[str] = ()) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", metavar="SET", help=f"any of {', '.join(SETS)}")
     parser.add_argument("--half", choices=HALVES)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="only every Nth table")
     parser.add_argument("--tables", action="store_true", help="a line for each table")
+    parser.add_argument("--known", action="store_true", help="only the tables in real/")
     parser.add_argument("--cells", help="write every suspect or wrong cell to this Parquet file")
     options = parser.parse_args(arguments)
+    if options.known or not arguments:
+        header = ["column", "its odd cells are", "known", "likely errors", "unusual"]
+        print_table("Real tables", header, known_lines())
+        if options.known:
+            return
     parts = []
     for name in options.sets or SETS:
         chosen = [(path, half) for path, half in tables(name) if options.half in (None, half)]

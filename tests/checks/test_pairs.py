@@ -19,3 +19,18 @@ def test_a_contradiction_made_five_times_is_flagged():
     channel[rows] = "web"
     result = oddrows.scan(pl.DataFrame({"payment": payment, "channel": channel}))
     assert result.findings["rows"].to_list() == [rows.tolist()]
+
+
+def test_skipped_questions_are_a_habit_but_one_gap_against_a_rule_is_odd():
+    random = np.random.default_rng(0)
+    took_part = random.random(2000) < 0.7
+
+    def flagged(questions, skipped):
+        answers = random.choice(["agree", "disagree"], (questions, 2000)).astype(object)
+        answers[:, ~took_part] = None
+        answers[np.arange(skipped) % questions, np.flatnonzero(took_part)[:skipped]] = None
+        frame = pl.DataFrame({f"q{at}": own.tolist() for at, own in enumerate(answers)})
+        return oddrows.scan(frame).flagged.sum()
+
+    assert flagged(20, 1) == 1
+    assert flagged(20, 80) == 0

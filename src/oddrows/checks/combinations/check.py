@@ -27,6 +27,8 @@ from oddrows.compute.records import check_range, run_starts
 
 _WRONG = 0.25
 """About the share of planted swaps among the rows that this check flags in a census table."""
+_OPTIONAL, _MANY_COLUMNS = 0.05, 8
+"""A judgement: so many columns that are so often empty show that people skip what they like."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,7 @@ class Combinations(Check):
         cells = Cells.joined([pairs.cells, triples.cells])
         # A thin cell in a context that allows many things is a tendency, and no contradiction.
         strength = np.minimum(cells.strength, cells.strength * cells.agreement())
+        strength = _without_skips(cells, strength, groupings, rows)
         return cls(
             tuple(column.name for column in rows.encoded.schema.columns),
             len(rows),
@@ -154,6 +157,23 @@ class Combinations(Check):
         cells = self._owners[np.take_along_axis(self.cells.groupings, turns, axis=1)]
         cells[:, 2] = np.where(cells[:, 2] == cells[:, 0], cells[:, 1], cells[:, 2])
         return cells
+
+
+def _without_skips(
+    cells: Cells, strength: np.ndarray, groupings: tuple[Grouping, ...], rows: Profiled
+) -> np.ndarray:
+    """Odd gaps in many optional columns, as in a survey, are one habit and share the evidence."""
+    columns = rows.encoded.schema.columns
+    gaps = np.array([each.missing_level(columns[each.column]) for each in groupings], np.int64)
+    shares = [
+        each.counts[at : at + 1].sum() / len(rows) for each, at in zip(groupings, gaps, strict=True)
+    ]
+    gaps[np.array(shares) < _OPTIONAL] = -1
+    is_gap = cells.levels == gaps[cells.groupings]
+    flagged = is_gap.any(axis=1) & (cells.seen > 0) & (strength >= rows.cut)
+    if len(np.unique(cells.groupings[flagged][is_gap[flagged]])) < _MANY_COLUMNS:
+        return strength
+    return np.where(is_gap.any(axis=1), np.minimum(strength, strength / flagged.sum()), strength)
 
 
 def _judge_unit(shared: tuple, unit: tuple[int, int]) -> tuple[np.ndarray, ...]:

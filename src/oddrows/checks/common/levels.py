@@ -13,7 +13,7 @@ from oddrows.checks.protocol import Profiled
 from oddrows.compute.compiling import kernel
 from oddrows.compute.records import check_array, run_starts
 from oddrows.compute.running import Runner
-from oddrows.profile.schema import Encoded
+from oddrows.profile.schema import Column, Encoded
 
 ANY_OTHER = np.inf
 UNREADABLE = -np.inf
@@ -47,6 +47,12 @@ class Grouping:
     def level_of(self, key: float) -> int:
         matches = np.isnan(self.keys) if np.isnan(key) else self.keys == key
         return int(matches.argmax()) if matches.any() else len(self)
+
+    def missing_level(self, column: Column) -> int:
+        """``len(self)`` if no fitted row lacks a value."""
+        if column.kind == "category":
+            return self.level_of(0) if column.labels[0] == "" else len(self)
+        return self.level_of(np.nan)
 
     def is_other(self, values: np.ndarray) -> np.ndarray:
         """Whether each value is at the level ANY_OTHER."""

@@ -30,7 +30,7 @@ def context_ratios(
             ]
         ),
     )
-    tau, compared = agreement.given(words.of_row[sample])
+    tau, compared = agreement.given(agreement.columns[position_of(rows, name)])
     # Less a standard error, which is large for a column of mostly one value.
     tau = tau - 1 / np.sqrt(np.maximum(compared * (1 - agreement.chance), 1e-9))
     tau[position_of(rows, name)] = 0

@@ -19,16 +19,9 @@ _WORD = re.compile(r"[^\W\d_]{2}")
 _CODE = re.compile(r"[^\W\d_]|[\W\d_]+")
 
 
-def missing_level(column: Column, grouping: Grouping) -> int:
-    """``len(grouping)`` if no fitted row lacks a value."""
-    if column.kind == "category":
-        return grouping.level_of(0) if column.labels[0] == "" else len(grouping)
-    return grouping.level_of(np.nan)
-
-
 def present_levels(column: Column, grouping: Grouping) -> np.ndarray:
     """Those that stand for a value, the commonest first."""
-    is_gap = np.arange(len(grouping)) == missing_level(column, grouping)
+    is_gap = np.arange(len(grouping)) == grouping.missing_level(column)
     return np.flatnonzero(~is_gap & (grouping.keys != UNREADABLE))
 
 
@@ -56,7 +49,7 @@ def stray_evidence(column: Column, grouping: Grouping) -> np.ndarray:
 
 
 def gap_evidence(column: Column, grouping: Grouping) -> np.ndarray:
-    evidence, level = np.zeros(len(grouping) + 1), missing_level(column, grouping)
+    evidence, level = np.zeros(len(grouping) + 1), grouping.missing_level(column)
     missing = grouping.counts[level : level + 1].sum()
     evidence[level] = np.log(shared(grouping.counts.sum(), missing))
     return evidence
