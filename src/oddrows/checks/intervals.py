@@ -49,6 +49,8 @@ class Interval:
     step: float
     order_evidence: float
     tail: Exceedances
+    periods: tuple[tuple[float, float], ...]
+    """Of the starts and of the ends: where nine in ten lie."""
     terms: tuple[float, ...] = ()
     excuse: tuple[str, int] | None = None
     """A category and its value, whose rows are long by nature."""
@@ -69,8 +71,11 @@ class Interval:
         # Against either order being as likely as the other.
         evidence = poisson_evidence(backwards + 1, (forwards > 0).sum() / 2) * is_ordered
         counts = len(known), backwards, len(usual)
+        periods = _period(trusted(rows, start)), _period(trusted(rows, end))
         ends = median, float(usual[-1]), step
-        interval = cls(start, end, hints, whole_days, *counts, *ends, float(evidence), tail)
+        interval = cls(
+            start, end, hints, whole_days, *counts, *ends, float(evidence), tail, periods
+        )
         far = np.flatnonzero(durations > _LEAST_RATIO * interval.longest)
         lengths, copies = np.unique(durations[far], return_counts=True)
         terms = tuple(lengths[copies >= _TIER_ROWS].tolist())
@@ -170,6 +175,11 @@ def _durations(rows: Profiled, start: str, end: str, whole_days: bool) -> np.nda
     return rows.once(("durations", start, end), derive)
 
 
+def _period(days: np.ndarray) -> tuple[float, float]:
+    low, high = np.nanquantile(days, [0.05, 0.95]).tolist()
+    return low, high
+
+
 def _residuals(durations: np.ndarray, median: float, step: float) -> np.ndarray:
     return np.maximum(np.log((durations + step) / (median + step)), 0) ** 2
 
@@ -227,7 +237,10 @@ def _excuse(rows: Profiled, far: np.ndarray) -> tuple[str, int] | None:
 
 
 def _blamed(rows: Profiled, found: list[Suspects]) -> list[Suspects]:
-    """One wrong date breaks all its intervals, so blame the date that a row's have in common."""
+    """One wrong date breaks all its intervals, so blame the date that a row's have in common.
+
+    Failing that, blame the one far outside its column's period, or else the end.
+    """
     broken: dict[str, np.ndarray] = {}
     for each in found:
         for name in each.columns:
@@ -236,6 +249,11 @@ def _blamed(rows: Profiled, found: list[Suspects]) -> list[Suspects]:
     blamed = []
     for each in found:
         start, end = each.columns
-        is_start = broken[start][each.rows] > broken[end][each.rows]
+        outside = []
+        for name, (low, high) in zip(each.columns, each.detail.periods, strict=True):
+            days = typed(rows)[name][1][each.rows]
+            outside.append((np.abs(days - days.clip(low, high)) - (high - low) / 10).clip(0))
+        lead = broken[start][each.rows] - broken[end][each.rows]
+        is_start = np.where(lead == 0, outside[0] > outside[1], lead > 0)
         blamed += [replace(each.take(is_start), blamed=start), each.take(~is_start)]
     return blamed

@@ -18,7 +18,12 @@ SECOND = 1 / 86_400
 MINUTE, HOUR = 60 * SECOND, 3_600 * SECOND
 """In days, as dates are."""
 
+Key = str | tuple[str, ...]
+"""The column that names an entity. A series may need two, or none."""
+
 _UNITS = (("year", 365.25), ("day", 1.0), ("hour", HOUR), ("minute", MINUTE), ("second", SECOND))
+_REGULAR = 0.6
+"""The share of the gaps that are one step, in a regular series. Working days have 0.8."""
 _POINTS = 100
 """On either side of the suspects, in a picture."""
 
@@ -39,12 +44,10 @@ def measured(rows: Profiled, moving: bool = False) -> list[str]:
     return sorted({each.name for each in schema.columns if each.kind == "number"} - others)
 
 
-def entity_codes(rows: Profiled, name: str | None) -> np.ndarray:
+def entity_codes(rows: Profiled, name: str) -> np.ndarray:
     """Codes in which each unseen entity has its own, past the fitted ones; -1 for an empty cell."""
 
     def derive() -> np.ndarray:
-        if name is None:
-            return np.zeros(len(rows), np.int32)
         codes, known = np.full(len(rows), UNSEEN, np.int32), 0
         if name not in rows.encoded.schema.left_out:
             column, codes = typed(rows)[name]
@@ -65,7 +68,7 @@ def entity_codes(rows: Profiled, name: str | None) -> np.ndarray:
 class Events:
     """The rows that have an entity and a time. Ties are in an order that their content decides."""
 
-    entity: str | None
+    entity: Key
     time: Column
     rows: np.ndarray
     codes: np.ndarray
@@ -91,6 +94,11 @@ class Events:
         """The median, without events at the same time; 0 if there are no others."""
         gaps = self.gaps[np.isfinite(self.gaps) & (self.gaps > 0)]
         return float(np.median(gaps)) if len(gaps) else 0.0
+
+    @property
+    def is_regular(self) -> bool:
+        gaps = self.gaps[np.isfinite(self.gaps) & (self.gaps > 0)]
+        return bool(np.mean(np.abs(gaps / self.usual_gap - 1) <= 0.15) >= _REGULAR)
 
     @property
     def scale(self) -> Scale:
@@ -129,29 +137,49 @@ class Events:
         return Timeline(caption, self.times[near], values, places, name or "rows", self.scale)
 
 
-def events_of(rows: Profiled, entity: str | None, time: str) -> Events:
+def events_of(rows: Profiled, entity: Key, time: str) -> Events:
     def derive() -> Events:
-        codes, times = entity_codes(rows, entity), trusted(rows, time)
-        order = rows.encoded.content_order[0]
-        order = order[((codes >= 0) & ~np.isnan(times))[order]]
-        frame = pl.DataFrame({"row": order, "code": codes[order], "time": times[order]})
-        frame = frame.sort("code", "time", maintain_order=True)
-        return Events(entity, typed(rows)[time][0], *(each.to_numpy() for each in frame))
+        return events_among(rows, entity, time, rows.encoded.content_order[0])
 
-    return rows.once(("events", entity, time), derive)
+    return rows.once(("events", names_of(entity), time), derive)
 
 
-def of_entity(rows: Profiled, entity: str | None, row: int, before: str = " with ") -> str:
+def events_among(rows: Profiled, entity: Key, time: str, chosen: np.ndarray) -> Events:
+    codes, times = _key_codes(rows, names_of(entity), chosen), trusted(rows, time)[chosen]
+    frame = pl.DataFrame({"row": chosen, "code": codes, "time": times})
+    frame = frame.filter((codes >= 0) & ~np.isnan(times)).sort("code", "time", maintain_order=True)
+    return Events(entity, typed(rows)[time][0], *(each.to_numpy() for each in frame))
+
+
+def names_of(entity: Key) -> tuple[str, ...]:
+    return (entity,) if isinstance(entity, str) else entity
+
+
+def _key_codes(rows: Profiled, names: tuple[str, ...], chosen: np.ndarray) -> np.ndarray:
+    if len(names) == 1:
+        return entity_codes(rows, names[0])[chosen]
+    codes = np.zeros(len(chosen), np.int32)
+    for name in names:
+        column, values = typed(rows)[name]
+        own = values[chosen]
+        codes = np.where((own >= 0) & (codes >= 0), codes * len(column.labels) + own, -1)
+    return codes
+
+
+def of_entity(rows: Profiled, entity: Key, row: int, before: str = " with ") -> str:
     """`` with card = C17``, or nothing where there is no entity."""
-    return "" if entity is None else before + equation(entity, rows.table.text(entity, [row])[0])
+    terms = [equation(name, rows.table.text(name, [row])[0]) for name in names_of(entity)]
+    return before + " and ".join(terms) if terms else ""
 
 
-def guessed(rows: Profiled, entity: str | None, time: str | None) -> str:
+def guessed(rows: Profiled, entity: Key, time: str | None) -> str:
     """A sentence on the roles that the user did not choose, or ""."""
-    chosen = rows.encoded.schema.roles.chosen
-    roles = {"entity": entity, "time": time}
-    guesses = {role: name for role, name in roles.items() if name and name not in chosen}
-    taken = " and ".join(f"{quoted(name)} as the {role}" for role, name in guesses.items())
+    chosen = set(rows.encoded.schema.roles.chosen)
+    roles = {"entity": names_of(entity), "time": names_of(time or ())}
+    guesses = {role: names for role, names in roles.items() if set(names) - chosen}
+    taken = " and ".join(
+        f"{' with '.join(map(quoted, names))} as the {role}" for role, names in guesses.items()
+    )
     options = " or ".join(f"--{role}" for role in guesses)
     return f"Took {taken}; {options} chooses another." if guesses else ""
 

@@ -16,7 +16,9 @@ from oddrows.compute.records import run_starts
 
 LEAST_VALUES = 20
 _SHAPES = np.array([1e-3, 0.01, 0.025, 0.05, 0.1, 0.2, 0.35, 0.6, 1, 2, 4])
-"""Shape over scale, in units of the median excess. Each is as likely as the others beforehand."""
+"""Shape over scale, in units of the median excess."""
+_LOG_PRIOR = -5 * np.log1p(_SHAPES)
+"""Chosen by simulation: a short table still keeps the promised rate under Student's t."""
 _TAIL_SHARE, _MOST_VALUES = 0.1, 10_000
 """A longer table has no longer a tail, which therefore starts further out."""
 _MOST_FAR = 0.03
@@ -51,7 +53,9 @@ class Exceedances:
     @classmethod
     def fit(cls, values: np.ndarray, step: float, cut: float, share: float = _TAIL_SHARE) -> Self:
         """The tail is this ``share`` of two or more values, which are rounded to ``step``."""
-        size = max(int(share * min(len(values), _MOST_VALUES)), LEAST_VALUES)
+        size = max(
+            int(share * min(len(values), _MOST_VALUES)), min(len(values) // 3, 100), LEAST_VALUES
+        )
         most = min(max(int(_MOST_FAR * len(values)), min(len(values) // 8, 15), 1), 10 * size)
         start = max(len(values) - size - most - 1, 0)
         top = np.sort(np.partition(values, start)[start:])[::-1]
@@ -78,7 +82,7 @@ class Exceedances:
         rates = _SHAPES / max(np.median(excess), excess.mean() / 4)
         logs = np.log1p(rates[:, None] * excess)
         totals = logs.sum(axis=1) + censored * logs[:, 0]
-        fit = len(excess) * np.log(rates / totals) - logs.sum(axis=1)
+        fit = len(excess) * np.log(rates / totals) - logs.sum(axis=1) + _LOG_PRIOR
         weights = fit - np.logaddexp.reduce(fit)
         shapes = tuple(rates.tolist()), tuple(totals.tolist()), tuple(weights.tolist())
         return cls(float(values[-1]), len(excess), *shapes, edge)

@@ -1,7 +1,7 @@
 """A row at a time of day at which its entity is never active.
 
-The residual is the distance to the entity's nearest other activity, against how many hours it
-keeps. It assumes no shape, so shifts, nights and two peaks a day are all habits.
+The residual is the distance to the entity's nearest other activity, which counts for more the
+longer its history is. It assumes no shape, so shifts, nights and two peaks a day are all habits.
 """
 
 from dataclasses import dataclass
@@ -65,7 +65,8 @@ class Hours:
         places = np.where(is_long, np.cumsum(is_long) - 1, lines)
         cells = places[events.codes] * _SLOTS + slots
         counts, visited = (_tallied(each, lines) for each in (cells, cells[visits]))
-        distances, weights = _distances(visited), _weights(visited)
+        distances = _distances(visited)
+        weights = np.log(visited.sum(axis=1).clip(max=_MOST_VISITS))
         residuals = (distances * weights[:, None]).ravel()[cells[visits]]
         tail = Exceedances.fit(residuals, float(np.median(weights)), cut)
         return cls(entity, time, places, counts, distances, weights, tail)
@@ -127,12 +128,3 @@ def _distances(visited: np.ndarray) -> np.ndarray:
         distances += within < _COMPANY
         within += np.roll(visited, reach, axis=1) + np.roll(visited, -reach, axis=1)
     return distances
-
-
-def _weights(visited: np.ndarray) -> np.ndarray:
-    """A distance counts for more, the longer the history and the fewer hours it is spread over."""
-    hourly = visited.reshape(len(visited), -1, 2).sum(axis=2, dtype=float)
-    visits = hourly.sum(axis=1)
-    # Simpson's index: one over the number of hours in effect, unbiased for short histories.
-    same_hour = ((hourly * (hourly - 1)).sum(axis=1) + 1) / (visits * (visits - 1) + 24)
-    return np.log(visits.clip(max=_MOST_VISITS)) * np.sqrt(same_hour)

@@ -86,6 +86,8 @@ class Sharing:
             evidence,
             _UNUSUAL,
             causes,
+            # That each newcomer usually has another device is no second finding.
+            covering=True,
             detail=self,
         )
 

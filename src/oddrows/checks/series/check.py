@@ -6,18 +6,16 @@ from typing import Self
 import numpy as np
 
 from oddrows.checks.common.chance import correction
-from oddrows.checks.common.events import Events, events_of, guessed, measured
+from oddrows.checks.common.events import events_of, guessed, measured, names_of
 from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
 from oddrows.checks.series.holes import Holes
+from oddrows.checks.series.keys import LEAST_STEPS, find_series
 from oddrows.checks.series.readings import Readings
 from oddrows.checks.series.spikes import Spikes
 from oddrows.checks.series.stuck import Stuck
 
-_LEAST_STEPS, _LEAST_LENGTH = 30, 12
-"""In all, and in the series of the median row."""
 _LEAST_VALUES = 13
 """With fewer different ones, a column holds tariffs, grades or months rather than readings."""
-_MOST_TIES = 0.05
 _SAMPLE_ROWS = 20_000
 _ROUGH = 0.8
 """From this roughness neighbours say little, and the checks on the whole column do as well."""
@@ -30,7 +28,7 @@ class Series(Check):
     whole_batch = True
 
     time: str | None = None
-    entity: str | None = None
+    entity: tuple[str, ...] = ()
     step: float = 0.0
     tests: int = 0
     faults: tuple[Spikes | Stuck, ...] = ()
@@ -39,11 +37,11 @@ class Series(Check):
 
     @classmethod
     def fit(cls, rows: Profiled) -> Self:
-        if (events := _series(rows)) is None:
+        if (events := find_series(rows)) is None:
             return cls()
         step, numbers = events.usual_gap, measured(rows, moving=True)
         # Where rows come at regular steps, a device took them, and even its noise may stick.
-        is_regular = Holes.fit(events, rows.cut) is not None
+        is_regular = events.is_regular
         roughness = {}
         for name in numbers:
             some = Readings.of(rows, events, name, step, _SAMPLE_ROWS)
@@ -58,9 +56,11 @@ class Series(Check):
             readings = Readings.of(rows, events, name, step)
             faults.append(Spikes.fit(readings, roughness[name], cut) if name in smooth else None)
             faults.append(Stuck.fit(readings, cut))
-        time, entity = events.time.name, events.entity
+        time, entity = events.time.name, names_of(events.entity)
         kept, guess = tuple(filter(None, faults)), guessed(rows, entity, time) * (tests > 0)
-        return cls(time, entity, step, tests, kept, Holes.fit(events, cut), guess)
+        return cls(
+            time, entity, step, tests, kept, Holes.fit(events, cut) if is_regular else None, guess
+        )
 
     def detect(self, rows: Profiled) -> list[Suspects]:
         if self.time is None or not self.tests:
@@ -89,21 +89,9 @@ class Series(Check):
 
 
 def _are_measurements(readings: Readings) -> bool:
-    """A clock or a counter nearly always changes by the same."""
+    """Unlike a clock or a counter, which changes by the same, or a cost that is mostly nothing."""
     moves = readings.changes[np.abs(readings.changes) > 0]
-    is_varied = len(moves) >= _LEAST_STEPS and len(np.unique(readings.values)) >= _LEAST_VALUES
-    return is_varied and bool(np.mean(moves == np.median(moves)) < 0.8)
-
-
-def _series(rows: Profiled) -> Events | None:
-    """By entity if that leaves each its own moments, or else as one series."""
-    roles = rows.encoded.schema.roles
-    if roles.time is None:
-        return None
-    for entity in dict.fromkeys([roles.entity, None]):
-        events = events_of(rows, entity, roles.time)
-        sizes = np.diff(events.starts)
-        is_long = 2 * sizes[sizes >= _LEAST_LENGTH].sum() > len(events) > _LEAST_STEPS
-        if is_long and np.count_nonzero(events.gaps == 0) <= _MOST_TIES * len(events):
-            return events
-    return None
+    counts = np.unique(readings.values, return_counts=True)[1]
+    if len(moves) < LEAST_STEPS or len(counts) < _LEAST_VALUES or 2 * counts.max() > counts.sum():
+        return False
+    return bool(np.mean(moves == np.median(moves)) < 0.8)

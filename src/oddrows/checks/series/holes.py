@@ -12,10 +12,8 @@ from oddrows.checks.common.exceedances import Exceedances
 from oddrows.checks.common.wording import quoted
 from oddrows.checks.protocol import Profiled, Reason, Suspects
 
-_REGULAR = 0.6
-"""The share of the gaps that are one step. A week of working days has 0.8."""
-_FEW_HOLES, _FEW_SHARE = 5, 0.01
-"""Up to so many, and this share of the gaps, holes are faults in an otherwise whole series."""
+_FEW_HOLES, _FEW_SHARE = 5, 0.02
+"""Holes are a series' way if more than so many lack a single row, or from this share of gaps."""
 _LEAST_RATIO = 2.5
 """To the longest ordinary gap, where there are many: a long weekend is no hole."""
 
@@ -31,16 +29,11 @@ class Holes:
     """Of the gaps of several steps, if they are usual."""
 
     @classmethod
-    def fit(cls, events: Events, cut: float) -> Self | None:
+    def fit(cls, events: Events, cut: float) -> Self:
         step, gaps = events.usual_gap, events.gaps[np.isfinite(events.gaps) & (events.gaps > 0)]
-        if np.mean(np.abs(gaps / step - 1) <= 0.15) < _REGULAR:
-            return None
         steps = np.rint(gaps / step)
         long, tail = steps[steps > 1], None
-        if (
-            len(long)
-            > min(_FEW_HOLES + _FEW_SHARE * len(gaps) / 10, 1 + _FEW_SHARE * len(gaps)) + 1
-        ):
+        if np.count_nonzero(long == 2) > _FEW_HOLES or len(long) > 2 + _FEW_SHARE * len(gaps):
             tail = Exceedances.fit(long, 1, cut, share=1)
         usual = gaps[steps <= (tail.edge if tail else 1)]
         return cls(step, len(gaps), len(usual), float(usual.max()), tail)
@@ -53,6 +46,9 @@ class Holes:
         else:
             is_skip = np.zeros(len(events), dtype=bool)
         at = np.flatnonzero((events.gaps >= least) & np.isfinite(events.gaps) & ~is_skip)
+        # A row far from all others has a wrong date, and leaves no hole.
+        is_near = np.append(events.gaps < least, False)
+        at = at[is_near[at - 1] & is_near[at + 1]]
         steps = np.rint(events.gaps[at] / self.step)
         if self.tail:
             evidence = self.tail.evidence(steps)

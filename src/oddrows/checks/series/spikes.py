@@ -65,7 +65,7 @@ class Spikes:
         is_count = low >= 0 and (high > 10 * low or not (readings.values % 1).any())
         ceilings = ceiling, _IF_TRUE_BY_NATURE if is_count else ceiling
         sizes = sizes[~np.isnan(sizes)]
-        largest = float(np.quantile(sizes, 0.99, method="higher"))
+        largest = float(np.quantile(sizes, min(0.99, 1 - 2 * _REACH / len(sizes)), method="lower"))
         counts = len(sizes), int((sizes <= largest * (1 + 1e-9)).sum())
         return cls(readings.name, changes, ceilings, *counts, largest, tail)
 
