@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from oddrows.profile.codes import share_of
 from oddrows.profile.schema import Style
 from oddrows.tables.cells import Texts
 
@@ -31,13 +32,10 @@ def find_duration_style(found: Texts) -> Style:
     if 2 * sample.rows(np.isfinite(parse_durations(sample.texts, "hours"))) <= sample.counts.sum():
         return ""
 
-    def share(pattern: str) -> float:
-        return found.rows(found.texts.str.contains(pattern).to_numpy()) / found.rows(found.present)
-
-    if share(r"^-?\d+:\d\d(?:[.,]\d+)?$") < 0.1:
+    if share_of(found, r"^-?\d+:\d\d(?:[.,]\d+)?$") < 0.1:
         return "hours"
     # Race times run from 59:30 to 1:02:10, and no clock shows 45:10 or 3:25.4.
-    is_minutes = share(r"^(?:2[5-9]|[3-5]\d):\d\d$|^\d+:\d\d[.,]\d") > 0.05
+    is_minutes = share_of(found, r"^(?:2[5-9]|[3-5]\d):\d\d$|^\d+:\d\d[.,]\d") > 0.05
     return "minutes" if is_minutes else "hours"
 
 

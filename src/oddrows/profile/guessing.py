@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from oddrows.errors import InputError
-from oddrows.profile import dates, names, numbers
+from oddrows.profile import codes, dates, names, numbers
 from oddrows.profile.categories import fit_categories
 from oddrows.profile.decimal_marks import find_decimal_mark
 from oddrows.profile.durations import find_duration_style
@@ -24,9 +24,7 @@ from oddrows.tables.wording import shortened
 READABLE_SHARE = 0.6
 """Of a number or date column's filled cells: a third may be dirty, and chance adds to that."""
 
-_E_CODE = r"^\d{1,3}E\d{1,2}$"
-
-IDENTIFIER, FREE_TEXT, CONSTANT, EMPTY = "identifier", "free text", "constant", "empty"
+CONSTANT, EMPTY = "constant", "empty"
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +96,13 @@ class Guesser:
         )
 
     def categories(self) -> Guess:
-        if not self.keep and (reason := self._why_never_repeated()):
+        if not self.keep and (reason := codes.why_never_repeated(self._found)):
             return Guess(left_out=reason)
         is_grouped = isinstance(self._found.of_row, np.ndarray)
-        labels, codes = fit_categories(self._found if is_grouped else distinct(self.cells))
+        labels, values = fit_categories(self._found if is_grouped else distinct(self.cells))
         if len(labels) == 1 and not self.keep:
             return Guess(left_out=CONSTANT if labels[0] else EMPTY)
-        return Guess(Column(self.name, "category", labels), codes)
+        return Guess(Column(self.name, "category", labels), values)
 
     @cached_property
     def _found(self) -> Texts:
@@ -121,27 +119,6 @@ class Guesser:
 
     def _is_constant(self, guess: Guess) -> bool:
         return not self.keep and bool(guess.values.min() == guess.values.max())
-
-    def _why_never_repeated(self) -> str:
-        """Text that mostly occurs once has no usual value to differ from."""
-        found = self._found
-        rows = found.rows(found.present)
-        if 2 * len(found.texts) <= rows:
-            return ""
-        texts = found.texts.filter(found.present)
-        different = texts.hash().n_unique()
-        if not (2 * different > rows >= 20 or different == rows >= 5):
-            return ""
-        # Typos swell the number of values. The commonest may be a mere placeholder among ids.
-        counts = found.counts[found.present]
-        if 2.5 * (counts.sum(where=counts >= 3) - counts.max()) >= rows - counts.max() > 0:
-            return ""
-        spaces = texts.str.count_matches(" ", literal=True).to_numpy()
-        return (
-            FREE_TEXT
-            if np.average(spaces, weights=found.counts[found.present]) >= 1
-            else IDENTIFIER
-        )
 
     def _dates_if_any(self) -> Guess | None:
         if self._is_text:
@@ -179,7 +156,7 @@ class Guesser:
 
     def _numbers_if_any(self) -> Guess | None:
         if self._is_text:
-            if not numbers.looks_numeric(self._found) or self._is_written_as_codes():
+            if not numbers.looks_numeric(self._found) or codes.is_written_as_codes(self._found):
                 return None
         elif not self.cells.dtype.is_numeric():
             return None
@@ -206,37 +183,15 @@ class Guesser:
             return replace(guess, column=column, values=guess.values / dates.TICKS_PER_DAY[style])
         # Past 2**53 neighbours merge, and what is written out in full there is no measurement.
         if abs(different[len(different) // 2]) > 2**53 and not self.cells.dtype.is_float():
-            return None if not self._is_text or self._share(r"^\d+$") > 0.5 else guess
+            return (
+                None if not self._is_text or codes.share_of(self._found, r"^\d+$") > 0.5 else guess
+            )
         role = role_of(self.name, different, counts)
         if role == "identifier":
             is_named = names.mentions(self.name, names.CODE | names.ROW) or self.name.endswith("id")
             doubt = None if is_named else guess
-            return guess if self.keep else Guess(left_out=IDENTIFIER, as_numbers=doubt)
+            return guess if self.keep else Guess(left_out=codes.IDENTIFIER, as_numbers=doubt)
         return None if role == "code" else guess
-
-    def _is_written_as_codes(self) -> bool:
-        """Nobody pads a quantity to 01234, or writes +4412345678 or 5E1 for one."""
-        found = self._found
-        if found.sample.texts.str.contains("E", literal=True).any() and self._share(_E_CODE) > 0.5:
-            return True
-        is_padded = found.texts.str.contains(r"^(?:0[0-9]+|\+[0-9][0-9 ]{8,})$")
-        padded = found.rows(is_padded.to_numpy())
-        if padded < 2 or padded <= 0.01 * found.rows(found.present):
-            return False
-        # Padding makes codes equally long, and hardly two 043 for 403 are alike.
-        lengths = found.texts.str.len_bytes().to_numpy()
-        is_usual = lengths == np.bincount(lengths, found.counts * found.present).argmax()
-        starts = found.texts.filter(is_usual & found.present).str.head(1).unique()
-        is_even = found.rows(is_usual & found.present) >= 0.9 * found.rows(found.present)
-        return (
-            (is_even and "1" in starts)
-            or padded > 0.05 * found.rows(found.present)
-            or padded >= 2 * is_padded.sum()
-        )
-
-    def _share(self, pattern: str) -> float:
-        found = self._found
-        return found.rows(found.texts.str.contains(pattern).to_numpy()) / found.rows(found.present)
 
     def _numbers(self) -> tuple[Guess, Measures]:
         spelling = Spelling(self.style if KIND_OF_TYPE.get(self.style) == "number" else "")

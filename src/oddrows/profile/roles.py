@@ -9,6 +9,7 @@ import polars as pl
 from oddrows.compute.hashing import row_hashes
 from oddrows.errors import InputError
 from oddrows.profile import names
+from oddrows.profile.association import correlation, explained_share, ranks_of
 from oddrows.profile.periods import calendar_parts, is_period
 from oddrows.profile.schema import Column, Encoded, Roles
 from oddrows.tables.table import Table
@@ -117,7 +118,7 @@ class _Sample:
     @cached_property
     def _when(self) -> np.ndarray | None:
         """Each sampled row's rank in time, from 0 to 1."""
-        return None if self.time is None else _ranks(self.sampled(self.time))
+        return None if self.time is None else ranks_of(self.sampled(self.time))
 
     @cached_property
     def _calendar(self) -> list[np.ndarray]:
@@ -143,7 +144,7 @@ class _Sample:
         # Local time is a few hours off the stored one, so not all rows need agree.
         if any((values == part).mean() > 0.7 for part in self._calendar):
             return True
-        return self.size >= 20 and abs(_correlation(_ranks(values), self._when)) >= _IN_STEP
+        return self.size >= 20 and abs(correlation(ranks_of(values), self._when)) >= _IN_STEP
 
     def _are_years(self, name: str) -> bool:
         values = self.typed[name][1]
@@ -218,7 +219,7 @@ class _Sample:
     def _measures(self) -> list[np.ndarray]:
         numbers = sorted(name for name, (each, _) in self.typed.items() if each.kind == "number")
         hours = [self.sampled(self.time) % 1] if self._calendar and self.time else []
-        return [_ranks(values) for values in [*map(self.sampled, numbers[:5]), *hours]]
+        return [ranks_of(values) for values in [*map(self.sampled, numbers[:5]), *hours]]
 
     def gains_values(self, name: str) -> bool:
         """Whether the next rows will bring new values, other than typos, which seldom repeat."""
@@ -237,30 +238,3 @@ class _Sample:
         late = np.bincount(sampled[self._when > 0.75], minlength=len(counts))
         # Five rows all in the last quarter are a chance of one in a thousand.
         return bool(((early == 0) & (late >= 5)).sum() >= max(2, len(counts) / 100))
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    ranks = pl.Series(values, nan_to_null=True).rank().to_numpy()
-    return ranks / max(np.count_nonzero(~np.isnan(values)), 1)
-
-
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    both = ~np.isnan(first + second)
-    if both.sum() < 3:
-        return 0.0
-    first, second = first[both] - first[both].mean(), second[both] - second[both].mean()
-    scale = np.sqrt((first @ first) * (second @ second))
-    return float(first @ second / scale) if scale else 0.0
-
-
-def explained_share(codes: np.ndarray, values: np.ndarray) -> float:
-    """The share of variance between groups, beyond what chance gives (epsilon squared)."""
-    known = ~np.isnan(values)
-    codes, values = codes[known], values[known]
-    counts = np.bincount(codes)
-    freedom = len(values) - np.count_nonzero(counts)
-    if freedom < 10 or values.min() == values.max():
-        return 0.0
-    means = np.bincount(codes, values) / np.maximum(counts, 1)
-    within = np.square(values - means[codes]).sum() / freedom
-    return round(float(1 - within / values.var(ddof=1)), 9)

@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from oddrows.checks.changes import baseline as forms
-from oddrows.checks.changes.baseline import FORMS, Baseline, Observed, bins_of, log_sizes
+from oddrows.checks.changes.baseline import FORMS, log_sizes
 from oddrows.checks.changes.difference import Difference, percent
+from oddrows.checks.changes.sides import Sides
 from oddrows.checks.changes.variation import REACH, Range
 from oddrows.checks.common.chance import excess
 from oddrows.checks.common.wording import quoted, shown
 from oddrows.checks.pictures import Change
-from oddrows.profile.display import format_apart, format_value
+from oddrows.profile.display import format_apart
 from oddrows.profile.schema import Column
 
 # The least changes worth stopping a pipeline for, however many rows show them. Each is about half
@@ -34,13 +35,9 @@ TESTS = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Sides):
     """One column of a batch, which has ``part`` as many rows as the fitted table."""
 
-    name: str
-    column: Column | None
-    baseline: Baseline
-    seen: Observed
     part: float
     is_growing: bool
     first_text: str
@@ -148,11 +145,6 @@ class Comparison:
         )
 
     @cached_property
-    def _shares(self) -> np.ndarray:
-        bins = bins_of(self.seen.filled, self.baseline.edges)
-        return np.bincount(bins, minlength=self.baseline.bins.shape[1]) / len(bins)
-
-    @cached_property
     def _has_wandered_on(self) -> bool:
         """Whether it is a price or a season, whose new highs are ordinary within its reach."""
         bins, (low, high) = self.baseline.bins, self.baseline.edges[[0, -1]]
@@ -166,11 +158,6 @@ class Comparison:
                 abs(np.log(middle / np.sqrt(low * high))) <= (0.5 + REACH) * np.log(high / low)
             )
         return bool(low - margin <= middle <= high + margin)
-
-    def _value(self, column: Column, edge: int) -> str:
-        value = self.baseline.edges[edge]
-        is_category = column.kind == "category"
-        return shown(column.labels[int(value)] if is_category else format_value(column, value))
 
     def _vanished(self, column: Column) -> Difference | None:
         bins = self.baseline.bins
@@ -222,7 +209,7 @@ class Comparison:
             f"{_then(usual.overall[at])}"
         )
         if usual.high[at] - usual.low[at] >= 0.02:
-            sentence += f", where stretches of time vary by {(usual.high - usual.low)[at]:.0%}"
+            sentence += f" ({usual.low[at]:.0%} to {usual.high[at]:.0%} over time)"
         # The inequality of Dvoretzky, Kiefer and Wolfowitz, for two samples.
         evidence = 2 * past[at] ** 2 / (1 / rows + 1 / bins.sum()) - math.log(2)
         return self._difference("moved", "has moved", f"{sentence}.", evidence, picture)
@@ -232,37 +219,6 @@ class Comparison:
     ) -> Difference:
         title = f"{quoted(self.name)} {title}"
         return Difference(kind, (self.name,), title, sentence, float(evidence), picture)
-
-    def _picture(self, labels: list[str], before: np.ndarray, after: np.ndarray) -> Change:
-        kept = np.flatnonzero(before + after)
-        shares = (tuple((each[kept] / each.sum()).tolist()) for each in (before, after))
-        caption = f"{self.name}, in the fitted rows and in these"
-        return Change(caption, tuple(labels[at] for at in kept), *shares)
-
-    def _forms_picture(self) -> Change:
-        now, labels = np.bincount(self.seen.forms, minlength=len(FORMS)), list(FORMS)
-        if self.column and self.column.kind == "category":
-            labels[forms.UNREADABLE] = "new values"
-        return self._picture(labels, self.baseline.forms.sum(axis=0), now)
-
-    def _values_picture(self, column: Column) -> Change:
-        before, after = self.baseline.bins.sum(axis=0), self._shares
-        change = np.abs(before[1::2] / before.sum() - after[1::2])
-        chosen = np.argsort(-change, stable=True)[:5]
-        labels = [*(self._value(column, at) for at in chosen), "others"]
-        counts = (
-            np.append(each[2 * chosen + 1], np.delete(each, 2 * chosen + 1).sum())
-            for each in (before, after)
-        )
-        return self._picture(labels, *counts)
-
-    def _quantile_picture(self, column: Column) -> Change:
-        chosen = np.unique(np.linspace(0, len(self.baseline.edges) - 1, 5).astype(np.int64))
-        texts = format_apart(column, self.baseline.edges[chosen], 3)
-        labels = [*(f"up to {text}" for text in texts), f"over {texts[-1]}"]
-        starts = np.append(0, 2 * chosen + 2)
-        counts = (self.baseline.bins.sum(axis=0), self._shares)
-        return self._picture(labels, *(np.add.reduceat(each, starts) for each in counts))
 
 
 def _fitted(share: float) -> str:
