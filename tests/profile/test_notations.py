@@ -193,3 +193,18 @@ def test_numbers_that_the_source_typed_have_no_style():
             [950.125, 1.5, 2.5, 3.25],
             [1.125, 2.25] * 2,
         ]
+
+
+def test_numbers_are_times_by_their_name_their_spread_or_the_user_s_word():
+    recent = 1_700_000_000 + 86_413 * np.arange(40) ** 2 // 10
+    wide = 700_000_000 + 21_000_007 * np.arange(40)
+    columns = {"a": recent, "bytes": recent, "ts": recent + 0.25, "b": wide, "c": wide * 1000}
+    encoded = encode(as_table(columns), types={"c": "date"})
+    assert [each.style for each in encoded.schema.columns] == [
+        "epoch-s",
+        "",
+        "epoch-s",
+        "",
+        "epoch-ms",
+    ]
+    assert encoded.values[4].tolist() == pytest.approx(wide / 86_400)

@@ -76,6 +76,8 @@ class Guesser:
         told = replace(self, keep=True, style=style)
         if kind == "category":
             return told.categories()
+        if kind == "date" and (since_1970 := told._told_since_1970()):
+            return since_1970
         if kind == "date":
             guess, measures = told._dates()
         else:
@@ -90,7 +92,7 @@ class Guesser:
 
     def time(self) -> Guess:
         """The column that the user says is the time: a date if it can be, or else a number."""
-        guess = replace(self, keep=True).guess()
+        guess = self._told_since_1970() or replace(self, keep=True).guess()
         return (
             guess if guess.column and guess.column.kind != "category" else self.declared("number")
         )
@@ -167,10 +169,28 @@ class Guesser:
         if guess.spelling.is_open or not (
             _is_whole(guess.values[:100]) and _is_whole(guess.values)
         ):
-            return guess
+            # Seconds since 1970 often have decimals, but so have large amounts.
+            is_named = names.mentions(self.name, names.TIME)
+            return (self._told_since_1970() if is_named else None) or guess
         if self._is_text and guess.leftovers and guess.leftovers.are_codes:
             return None
         return self._whole_numbers(guess)
+
+    def _since_1970(
+        self, guess: Guess, different: np.ndarray, is_told: bool = False
+    ) -> Guess | None:
+        if not (guess.column and len(different)):
+            return None
+        if not (style := epoch_style(self.name, different, is_told)):
+            return None
+        column = Column(self.name, "date", style=style, markers=guess.column.markers)
+        return replace(guess, column=column, values=guess.values / dates.TICKS_PER_DAY[style])
+
+    def _told_since_1970(self) -> Guess | None:
+        if not (self.cells.dtype.is_numeric() or (self._is_text and self._is_plain)):
+            return None
+        guess = self._numbers()[0]
+        return self._since_1970(guess, np.unique(guess.values[~np.isnan(guess.values)]), True)
 
     def _whole_numbers(self, guess: Guess) -> Guess | None:
         """The guess if these are quantities; None if they are categories."""
@@ -178,9 +198,8 @@ class Guesser:
         if guess.column and numbers.has_known_unit(guess.column):
             is_list = len(different) <= 2 and counts.min() > 1 and not len(guess.unreadable)
             return None if is_list else guess
-        if guess.column and (style := epoch_style(self.name, different)):
-            column = Column(self.name, "date", style=style, markers=guess.column.markers)
-            return replace(guess, column=column, values=guess.values / dates.TICKS_PER_DAY[style])
+        if as_dates := self._since_1970(guess, different):
+            return as_dates
         # Past 2**53 neighbours merge, and what is written out in full there is no measurement.
         if abs(different[len(different) // 2]) > 2**53 and not self.cells.dtype.is_float():
             return (

@@ -13,6 +13,7 @@ CODE = _set_of(
 )
 COUNT = _set_of("count quantity qty num n total amount")
 ROW = _set_of("index idx row rownum line record rank unnamed column objectid fid")
+MEASURE = _set_of("size bytes population volume revenue sales price value gdp tel mobile")
 ENTITY = _set_of(
     "user username customer client card cardholder holder account member patient employee "
     "driver machine device sensor station host ip merchant vehicle meter"

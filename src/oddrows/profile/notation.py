@@ -144,7 +144,8 @@ def _duration_notation(examples: list[tuple[str, float, int]]) -> Notation:
 
 def _date_notation(column: Column, examples: list[tuple[str, float, int]]) -> Notation:
     if ticks := dates.TICKS_PER_DAY.get(column.style):
-        return lambda days: str(round(days * ticks))
+        places = max((len(text.partition(".")[2]) for text, _, _ in examples), default=0)
+        return lambda days: f"{days * ticks:.{min(places, 6)}f}"
     forms = {form for text, _, _ in examples[:12] for form in _templates(column, text)}
     plain = "{year:04}-{month:02}-{day:02}"
     forms = forms or {(f"{plain} {{hour:02}}:{{minute:02}}:{{second:02}}", 0)}

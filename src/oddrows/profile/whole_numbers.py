@@ -77,11 +77,12 @@ def _is_numbered_list(values: np.ndarray, counts: np.ndarray) -> bool:
     return bool(np.median(np.abs(np.diff(np.log(counts), 2))) > 1.2)
 
 
-def epoch_style(name: str, values: np.ndarray) -> Style:
+def epoch_style(name: str, values: np.ndarray, is_told: bool = False) -> Style:
     """The unit in which sorted different values count from 1970, if they are times at all."""
     low, high = values[len(values) // 50], values[-1 - len(values) // 50]
-    is_named = names.mentions(name, names.TIME)
-    if len(values) < 2 or names.mentions(name, names.CODE | names.COUNT):
+    is_named = is_told or names.mentions(name, names.TIME)
+    others = names.CODE | names.COUNT | (frozenset() if is_named else names.MEASURE)
+    if not is_told and (len(values) < 2 or names.mentions(name, others)):
         return ""
     for style, ticks in TICKS_PER_DAY.items():
         first, last = (1970 + value / ticks / 365.25 for value in (low, high))
