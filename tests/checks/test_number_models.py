@@ -44,7 +44,7 @@ def test_students_tails_keep_the_promised_rate(freedom):
 @pytest.mark.parametrize("draw", ["normal", "lognormal", "exponential"])
 def test_a_scale_makes_normal_scores_and_can_be_undone(draw):
     values = getattr(np.random.default_rng(0), draw)(size=4000)
-    scale = Scale.fit(Tally.of(values))
+    scale = Scale.fit(Tally.of(values), 0.0)
     assert np.quantile(scale.forward(values), [0.16, 0.5, 0.84]) == pytest.approx(
         [-1, 0, 1], abs=0.05
     )

@@ -156,7 +156,9 @@ class Arithmetic(Check):
 
     def detect(self, rows: Profiled) -> list[Suspects]:
         tests = len(self.equations)
-        rows.once("formulas", list).extend(each.formula for each in self.equations)
+        rows.once("formulas", list).extend(
+            each.formula for each in self.equations if each.marginals
+        )
         return [each for equation in self.equations for each in equation.suspects(rows, tests)]
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:

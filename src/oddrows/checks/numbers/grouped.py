@@ -28,6 +28,7 @@ _QUARTILE_RANGES = 3
 """Tukey's outer fence, inside which no member of a small group is doubted."""
 _LOG_PRIOR = -3.0
 """Far values in a group are often true. With this, the public tables' few are merely unusual."""
+_TIGHT = 0.15
 _POOLED = 0
 
 
@@ -68,7 +69,8 @@ class Grouped:
     def fit(cls, rows: Profiled, context: Context, tests: float, most_own: int) -> Self:
         target, given, edges, _ = context
         values, size = trusted(rows, target), len(edges) or len(column_of(rows, given).labels) + 1
-        level_of = np.where(np.isnan(values), -1, _trusted_levels(rows, given, edges)) % size
+        level_of = _trusted_levels(rows, given, edges).astype(np.intp)
+        level_of[np.isnan(values) | (level_of < 0)] = size - 1
         counts = np.append(np.bincount(level_of, minlength=size)[:-1], 0)
         own = np.argsort(-counts, stable=True)[:most_own]
         own = own[counts[own] >= _OWN_ROWS]
@@ -100,10 +102,26 @@ class Grouped:
             which[is_small] = -1
         if len(edges):
             lows, highs = _with_neighbours(lows, np.minimum), _with_neighbours(highs, np.maximum)
-        # A reader who checks the counts sees the wrong cells too.
-        as_written = values_of(rows, target), levels_in(values_of(rows, given), edges) % size
-        levels = Levels(which, medians, lows, highs, *_counted(*as_written, lows, highs))
+        if len(edges) or rows.likely_errors(target) or rows.likely_errors(given):
+            # A reader who checks the counts sees the wrong cells too.
+            written = values_of(rows, target), levels_in(values_of(rows, given), edges) % size
+            facts = _counted(*written, lows, highs)
+        else:
+            facts = _counted(values[small], level_of[small], lows, highs)
+            for level, each in zip(own.tolist(), filter(None, limits[1:]), strict=True):
+                usual = each.range
+                for array, fact in zip(
+                    facts, (usual.rows, usual.inside, usual.low, usual.high), strict=True
+                ):
+                    array[level] = fact
+        levels = Levels(which, medians, lows, highs, *facts)
         return cls(target, given, edges, levels, tuple(limits), ratios, tally_of(rows, target).step)
+
+    @property
+    def is_tight(self) -> bool:
+        """Whether the groups nearly decide the number, as an article does its price."""
+        ranges = [each.range for each in self.limits if each]
+        return all(each.logs and each.spread <= _TIGHT for each in ranges)
 
     def level_of(self, rows: Profiled, positions: np.ndarray) -> np.ndarray:
         return levels_in(values_of(rows, self.given)[positions], self.edges)

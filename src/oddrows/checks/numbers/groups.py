@@ -67,6 +67,9 @@ class Groups(Check):
             # Of a cell that is blamed already, a group can only add what belongs there.
             kept = (doubts.chances >= SURE) | ~np.isin(doubts.rows, wrong_rows(rows, each.target))
             kept &= ~are_confirmed(rows, each.target, doubts.rows)
+            if each.given in rows.encoded.schema.roles.entities:
+                # A customer's odd amount is no error, and its habits have a check of their own.
+                kept &= (doubts.chances >= SURE) & each.is_tight
             for other in (self.grouped[b] for a, b in self.witnesses if a == at):
                 kept &= ~other.vouches(rows, doubts.rows, each)
             doubts = self._tempered(rows, each, doubts.take(kept))
@@ -81,8 +84,8 @@ class Groups(Check):
             grouped.levels.take(grouped.level_of(rows, doubts.rows)),
             rows.encoded.schema.roles,
         )
-        # A customer's odd amount is no error, and a new Springfield may be another town.
-        is_open = len(grouped.edges) or grouped.given in (*roles.entities, *roles.growing)
+        # A new Springfield may be another town.
+        is_open = len(grouped.edges) or grouped.given in roles.growing
         most = np.where(doubts.chances >= SURE, 1, UNUSUAL if is_open else _MOST)
         # Where all others agree exactly, a key decides the number, which is another check's job.
         most = np.where(levels.firsts == levels.lasts, UNUSUAL, most)

@@ -62,15 +62,17 @@ class Mixtures(Records):
         wrong = np.where(bins % _SIDE >= _PER_LOG * math.log1p(_SURELY), 1.0, 0.3)
         for _ in range(_ROUNDS):
             taken = np.bincount(columns * BINS + bins, wrong, counts.size).reshape(counts.shape)
-            shapes = ((counts - taken).reshape(-1, 2, _SIDE) @ densities.T).argmax(axis=2)
+            shapes = _fits(counts - taken).argmax(axis=2)
             found = taken.sum(axis=1)
             common = (found.sum() + 0.5) / rows.sum()
             rates = np.minimum((found + _PRIOR_SLIPS) / (rows + _PRIOR_SLIPS / common), 0.5)
             odds = (rates / (1 - rates))[columns] * np.exp(
                 slips - densities[shapes[columns, bins // _SIDE], bins % _SIDE]
             )
-            wrong = odds / (1 + odds)
-        clean = counts.reshape(-1, 2, _SIDE) @ densities.T
+            before, wrong = wrong, odds / (1 + odds)
+            if np.abs(wrong - before).max(initial=0) < 0.01:
+                break
+        clean = _fits(counts)
         gain = np.bincount(columns, np.log1p(odds), len(rows)) + rows * np.log1p(-rates)
         gain += (np.take_along_axis(clean, shapes[..., None], 2)[..., 0] - clean.max(axis=2)).sum(1)
         # Learning a rate costs about this much, and the columns may also convince together.
@@ -86,6 +88,13 @@ class Mixtures(Records):
         shapes = self.shapes[columns, (residuals > 0).astype(np.int64)]
         first, second = (densities[shapes, below + step] for step in (0, 1))
         return slips - first - (second - first) * (places - below)
+
+
+def _fits(counts: np.ndarray) -> np.ndarray:
+    """The log likelihood per column, side and shape."""
+    return (counts.reshape(-1, _SIDE).astype(float) @ _log_densities().T).reshape(
+        len(counts), 2, -1
+    )
 
 
 @cache

@@ -28,6 +28,10 @@ _SMALL = 0.25
 """Standard deviations of a column. A miss of less is seldom a slip, however tight the relation."""
 _NEGLIGIBLE, _LEAST_STEPS = 0.1, 1.5
 """A miss of fewer standard deviations, or steps of rounding, is no finding at all."""
+_FARTHEST = 4.0
+"""A prediction further out rests on numbers that are themselves extreme."""
+_SHARED_BONUS = 20
+"""A column's evidence counts for each of its cells, but in the order of their own."""
 _CLOSE = 0.06
 """Predictions within this share can tell one unit from another."""
 _LEAST_REPEATS = 5
@@ -78,10 +82,11 @@ class Relation:
         misses = (cells.scores - cells.predictions) ** 2
         wrong = logistic(ratios + np.log(rates / (1 - rates))) * misses**2 / (misses**2 + _SMALL**4)
 
+        counts = (misses >= _NEGLIGIBLE**2) & (np.abs(cells.predictions) <= _FARTHEST)
         own = ratios - np.log(np.maximum(self.rows, 1))[cells.columns]
         shared = np.where(wrong >= LIKELY, self.mixtures.evidence[cells.columns], -np.inf)
         evidence = np.maximum(own, np.minimum(shared, ratios + _SHARED_BONUS)) - math.log(tests)
-        return np.where(misses >= _NEGLIGIBLE**2, evidence, -np.inf), np.minimum(wrong, _MOST)
+        return np.where(counts, evidence, -np.inf), np.minimum(wrong, _MOST)
 
     def suspects(self, rows: Profiled, tests: int) -> list[Suspects]:
         cells, found = _doubtful(rows, self.family)[0], []
@@ -115,9 +120,6 @@ class Relation:
         causes = undone.is_likely.astype(np.int64)
         chances = undone.chances * undone.is_likely
         return Doubts(cells.rows, evidence, probability, right, chances, causes).take(remains)
-
-
-_SHARED_BONUS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,7 +228,7 @@ def _scale(rows: Profiled, name: str) -> Scale | None:
     if not limits or limits.range.inside < _LEAST_ROWS:
         return None
     usual, tally = limits.range, tally_of(rows, name)
-    return Scale.fit(tally if limits.modes else tally.between(usual.low, usual.high))
+    return Scale.fit(tally if limits.modes else tally.between(usual.low, usual.high), tally.step)
 
 
 def _doubtful(rows: Profiled, family: Family) -> tuple[Cells, np.ndarray]:

@@ -10,9 +10,9 @@ import numpy as np
 from oddrows.checks.numbers.tally import Tally
 
 _SCORES = np.linspace(-2.25, 2.25, 10)
-_SHARES = [math.erfc(-score / math.sqrt(2)) / 2 for score in _SCORES]
+_SHARES = np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in _SCORES])
 """The knots. Few, so that the chance wiggles of a sample do not bend a tight relation."""
-_SKEWED = 1.3
+_DECILES, _SKEWED = np.array([0.1, 0.5, 0.9]), 1.3
 _FAR = 1e6
 _SPIKE_SHARE, _USELESS_SHARE = 0.5, 0.9
 
@@ -34,7 +34,7 @@ class Scale:
             raise ValueError("a scale needs a score for each knot")
 
     @classmethod
-    def fit(cls, tally: Tally) -> Self | None:
+    def fit(cls, tally: Tally, step: float) -> Self | None:
         """None for a column with too few different values."""
         spike, top = None, int(tally.counts.argmax())
         if tally.counts[top] >= _SPIKE_SHARE * tally.rows:
@@ -44,19 +44,20 @@ class Scale:
             tally = tally.without(np.array([spike]))
         if len(tally.values) < 5:
             return None
-        at = np.unique(np.searchsorted(tally.depths, np.multiply(_SHARES, tally.rows)))
+        depths = tally.depths
+        at = np.array(sorted(set(depths.searchsorted(_SHARES * tally.rows).tolist())))
         if len(at) < 3:
             return None
         knots, unit = tally.values[at], 0.0
-        low, median, high = tally.quantiles(0.1, 0.5, 0.9)
+        low, median, high = tally.values[depths.searchsorted(_DECILES * tally.rows)]
         if low >= 0 and high - median > _SKEWED * (median - low):
             unit = float(knots[knots > 0][0]) / 4
             knots = np.arcsinh(knots / unit)
-        middles = (tally.depths[at] - tally.counts[at] / 2) / tally.rows
+        middles = (depths[at] - tally.counts[at] / 2) / tally.rows
         scores = np.interp(middles, _FINE_SHARES, _FINE_SCORES)
         if not (np.diff(knots) > 0).all():
             return None
-        return cls(unit, knots, scores, spike, tally.step)
+        return cls(unit, knots, scores, spike, step)
 
     def forward(self, values: np.ndarray) -> np.ndarray:
         bent = np.arcsinh(values / self.unit) if self.unit else values
@@ -75,8 +76,8 @@ class Scale:
             for start, end in ((inner, 0), (-1 - inner, -1))
         ]
         return (
-            np.r_[knots[0] - _FAR * slopes[0], knots, knots[-1] + _FAR * slopes[1]],
-            np.r_[scores[0] - _FAR, scores, scores[-1] + _FAR],
+            np.concatenate([knots[:1] - _FAR * slopes[0], knots, knots[-1:] + _FAR * slopes[1]]),
+            np.concatenate([scores[:1] - _FAR, scores, scores[-1:] + _FAR]),
         )
 
 

@@ -146,7 +146,7 @@ class Side:
     @cached_property
     def _depths(self) -> np.ndarray:
         """How many rows lie as far out as each value, or further."""
-        return np.cumsum(self.counts)
+        return self.counts.cumsum()
 
     def _at(self, positions: np.ndarray | slice) -> np.ndarray:
         values = self.values[positions]
@@ -155,14 +155,14 @@ class Side:
     def _medians(self, starts: np.ndarray) -> np.ndarray:
         """The position of the median of the rows from each start inwards."""
         outside = self._depths[starts] - self.counts[starts]
-        return np.searchsorted(self._depths, (outside + self._depths[-1]) // 2)
+        return self._depths.searchsorted((outside + self._depths[-1]) // 2)
 
     def _gaps(self) -> list[int]:
         """Positions just inside a gap, the outermost first."""
-        last = int(np.searchsorted(self._depths, self.most_share * self._depths[-1], "right"))
+        last = int(self._depths.searchsorted(self.most_share * self._depths[-1], "right"))
         if not last:
             return []
-        marks = np.append(_MARKS[: np.searchsorted(_MARKS, last)], last)
+        marks = np.append(_MARKS[: _MARKS.searchsorted(last)], last)
         places = self._at(marks)
         centres = self._at(self._medians(marks[1:]))
         edges = []
@@ -182,7 +182,7 @@ class Side:
         """
         if len(self.values) < _SHAPE_ROWS:
             return 0, 0.0
-        inner = np.searchsorted(self._depths, np.multiply([0.5, 0.35], self._depths[-1]))
+        inner = self._depths.searchsorted(np.multiply([0.5, 0.35], self._depths[-1]))
         places = self._at(np.append(inner, _LEAST_TAIL))
         centre, near, far = (np.exp(places - places[0]) if self.logs else places).tolist()
         if not far - centre > _LONG_TAIL * (near - centre) > 0:
@@ -242,13 +242,13 @@ class Side:
             return self._flat(edge, 1 if once_each else int(self.counts[start]))
         rounded = _are_rounded(values)
         weights = np.where(rounded & (not once_each), self.counts[top], 1)
-        rows = weights.mean() * (len(self.values) - start)
+        rows = weights.sum() / len(weights) * (len(self.values) - start)
         wanted = np.interp(rows, *_TAIL_ROWS)
-        stop = min(max(int(np.searchsorted(np.cumsum(weights), wanted)) + 1, 4), len(values) - 1)
+        stop = min(max(int(weights.cumsum().searchsorted(wanted)) + 1, 4), len(values) - 1)
         inner = max(self._medians(np.array([start]))[0], start + 2 * stop)
         centre = float(self._at(np.array([min(inner, len(self.values) - 1)]))[0])
         # Where the tail starts hard by the median, as among a few clusters, that is no scale.
-        breadth = centre - self._at(np.searchsorted(self._depths, [0.9 * self._depths[-1]]))[0]
+        breadth = centre - self._at(self._depths.searchsorted([0.9 * self._depths[-1]]))[0]
         centre = min(centre, float(self._at(top)[stop] - breadth / 3))
         distances, weights = self._at(top)[: stop + 1] - centre, weights[:stop]
         # The tail starts between two values, and a rounded edge stands for an interval.
@@ -292,10 +292,10 @@ def _are_rounded(values: np.ndarray) -> np.ndarray:
 
     Other repeats, such as the price of one product, are one observation.
     """
-    steps = np.abs(np.diff(values))
+    steps = np.abs(values[1:] - values[:-1])
     if len(steps) == 1:
         return np.repeat(steps == 1, 2)
-    even = np.abs(np.diff(steps)) <= 0.01 * steps[1:]
+    even = np.abs(steps[1:] - steps[:-1]) <= 0.01 * steps[1:]
     return np.concatenate([even[:1], even, even[-1:]])
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from oddrows.checks.common.text_columns import typed
 from oddrows.checks.protocol import Profiled
 from oddrows.compute.records import run_starts
 from oddrows.compute.threads import map_columns
@@ -39,16 +40,18 @@ class Tally:
     @property
     def depths(self) -> np.ndarray:
         """How many rows have each value or a lower one."""
-        return np.cumsum(self.counts)
+        return self.counts.cumsum()
 
     def below(self, value: float) -> int:
-        return int(self.counts[: np.searchsorted(self.values, value)].sum())
+        return int(self.counts[: self.values.searchsorted(value)].sum())
 
     def has(self, values: np.ndarray) -> np.ndarray:
         return self.values.take(np.searchsorted(self.values, values), mode="clip") == values
 
     def between(self, low: float, high: float) -> Self:
-        part = slice(np.searchsorted(self.values, low), np.searchsorted(self.values, high, "right"))
+        part = slice(self.values.searchsorted(low), self.values.searchsorted(high, "right"))
+        if part.stop - part.start == len(self.values):
+            return self
         return type(self)(self.values[part], self.counts[part])
 
     def without(self, values: np.ndarray) -> Self:
@@ -58,7 +61,7 @@ class Tally:
         return type(self)(self.values[kept], self.counts[kept])
 
     def quantiles(self, *shares: float) -> np.ndarray:
-        return self.values[np.searchsorted(self.depths, np.multiply(shares, self.rows))]
+        return self.values[self.depths.searchsorted(np.multiply(shares, self.rows))]
 
     @cached_property
     def step(self) -> float:
@@ -94,16 +97,11 @@ def is_code(name: str, step: float) -> bool:
 
 
 def column_of(rows: Profiled, name: str) -> Column:
-    return rows.encoded.schema.columns[_position(rows, name)]
+    return typed(rows)[name][0]
 
 
 def values_of(rows: Profiled, name: str) -> np.ndarray:
-    return rows.encoded.values[_position(rows, name)]
-
-
-def _position(rows: Profiled, name: str) -> int:
-    columns = rows.encoded.schema.columns
-    return rows.once("positions", lambda: {each.name: at for at, each in enumerate(columns)})[name]
+    return typed(rows)[name][1]
 
 
 def tally_of(rows: Profiled, name: str) -> Tally:
