@@ -94,6 +94,11 @@ def test_a_typo_in_a_short_list_of_words(copies):
     assert repairs(scanned(counts)) == {"greem": "green"}
 
 
+def test_a_typo_that_was_copied_among_rare_true_values():
+    counts = {"private": 9000, "http": 4000, "telnet": 90, "link": 1, "icmp": 1, "remote": 1}
+    assert repairs(scanned(counts | {"prvate": 18})) == {"prvate": "private"}
+
+
 def test_the_rest_of_the_row_tells_a_neighbour_from_a_typo():
     def doubted(country):
         countries = dict(zip(CITIES, ["DE", "US", "BR", "FR", "PL", "NZ", "KE", "JP"], strict=True))

@@ -17,6 +17,8 @@ _LONGEST = 400
 _LONGEST_RUN = 4
 """Of one character, put in by a key that stuck."""
 _SHORT_WORD = 3
+_USUAL_WORD, _THINNING = 5, 3.0
+"""A judgement: with each letter past five, a word has a third as many true neighbours."""
 
 OPERATIONS = ("insert", "append", "delete", "replace", "swap", "several")
 PLACES = ("digits", "code", "ending", "word", "separator", "foreign")
@@ -34,7 +36,7 @@ class Edit(NamedTuple):
     positions: float
     """In how many places of the original it could have happened."""
     crowd: float = 1.0
-    """For how many originals it stands, where a text has more neighbours than are kept."""
+    """How much denser than usual true values lie here: more among codes, less among long words."""
 
     @property
     def choices(self) -> int:
@@ -123,7 +125,11 @@ def edit_between(original: str, text: str, distance: int) -> Edit | None:
         return Edit(operation, place, mark, positions)
     new = (mark or new) if not old else new
     place = _place(original[:start], old, new, original[size - end :])
-    return Edit(operation, place, new if operation not in ("swap", "delete") else "", positions)
+    crowd = 1.0
+    if place == "word" and operation != "replace":
+        letters = len(_token(original[:start][::-1]) + _token(original[start:]))
+        crowd = _THINNING ** -min(max(letters - _USUAL_WORD, 0), 3)
+    return Edit(operation, place, "" if operation in ("swap", "delete") else new, positions, crowd)
 
 
 def _place(before: str, old: str, new: str, after: str) -> str:

@@ -45,7 +45,7 @@ class Candidates:
     """That a random slip of this operation writes just that."""
     positions: np.ndarray
     alternatives: np.ndarray
-    """How many texts an edit of this kind could make of the original, per neighbour."""
+    """How many texts an edit of this kind could make of the original, over its crowd."""
 
     @classmethod
     def of(cls, value: np.ndarray, original: np.ndarray, edits: list[Edit]) -> "Candidates":
