@@ -14,11 +14,9 @@ from oddrows.checks.spelling.respelt import Respelt
 WORTH_SHOWING = 0.2
 _CONVINCING = math.log(3_000)
 """The evidence that is flagged at the default false-alarm rate, with up to 30 families of tests."""
-_ODDS_ALONE, _ODDS_OF_A_WORD, _ODDS_IN_A_LIST = 99, 9, 2
-"""From which a value is flagged by itself. Chance makes near codes, but hardly ever a rare word
-beside a common one, least of all in a closed list of words."""
-_CLOSED_LIST = 2
-"""A column counts as one if fewer of its true values than this occur only once."""
+_MOST_ODDS, _LEAST_ODDS = 99, 2
+"""From which a value is flagged by itself. Chance makes near codes, so they need the most. A rare
+word beside a common one needs odds as high as its column has true values that occur once."""
 _FAR_RARER = 10
 
 
@@ -54,8 +52,8 @@ class Weighed:
             pairs.operation[best] != OPERATIONS.index("several")
         )
         is_plain &= usual >= _FAR_RARER * np.maximum(own, 1)
-        needed = np.where(self.singles[value] < _CLOSED_LIST, _ODDS_IN_A_LIST, _ODDS_OF_A_WORD)
-        odds = chance / np.maximum(1 - chance, 1e-12) / np.where(is_plain, needed, _ODDS_ALONE)
+        needed = np.clip(self.singles[value], _LEAST_ODDS, _MOST_ODDS)
+        odds = chance / np.maximum(1 - chance, 1e-12) / np.where(is_plain, needed, _MOST_ODDS)
         evidence = np.maximum(self.column_evidence[value], _CONVINCING + np.log(odds))
         # A suggestion that is applied unasked must be as sure as the error, and change no digit.
         is_sure = (chance * self.share[best] >= SURE) & ~pairs.at_places("digits")[best]
