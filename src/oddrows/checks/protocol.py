@@ -156,7 +156,9 @@ class Check(ABC):
     name: ClassVar[str]
     """In results and in model files."""
     looks_for: ClassVar[str]
-    """A few plain words, such as "typos", for the summary of what was checked."""
+    """A few plain words, such as "typos"."""
+    topic: ClassVar[str] = ""
+    """A word that several checks share, to keep the summary short; by default ``looks_for``."""
     families: ClassVar[int] = 1
     """How many families of tests it runs. All families share the false-alarm rate equally."""
     whole_batch: ClassVar[bool] = False

@@ -138,7 +138,9 @@ class Findings(Sequence[Finding]):
             estimated=suspects.estimated,
             probability=probability,
             surprise=float(self.judged.surprise(claims.evidence.max())),
-            title=why.title if why.title and not is_plain else _title(suspects, values, terms),
+            title=why.title
+            if why.title and not is_plain
+            else _title(suspects, dict(zip(columns, values, strict=True)), terms),
             why=why,
         )
 
@@ -147,10 +149,12 @@ class Findings(Sequence[Finding]):
         return {name: at for at, name in enumerate(self.judged.rows.table.columns)}
 
 
-def _title(suspects: Suspects, values: list[str], terms: list[str]) -> str:
+def _title(suspects: Suspects, values: dict[str, str], terms: list[str]) -> str:
     """The cells that the rows share, after their number if they differ in others."""
-    if VARIOUS not in values:
+    if VARIOUS not in values.values():
         return ", ".join(terms)
+    if suspects.blamed and values[suspects.blamed] != VARIOUS:
+        return f"{', '.join(terms)}, in {counted(len(suspects.rows))}"
     names = [suspects.blamed] if suspects.blamed else suspects.columns
     what = f"{counted(len(suspects.rows), 'odd value')} of {', '.join(map(quoted, names))}"
     return f"{what}, with {', '.join(terms)}" if terms else what

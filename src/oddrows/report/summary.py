@@ -115,24 +115,18 @@ def _tolerated(outcome: Outcome) -> list[str]:
 
 
 def _checked(outcome: Outcome) -> list[str]:
-    """What each column was checked for, with the columns that got the same checks together."""
-    faults: dict[str, list[str]] = {name: [] for name in outcome.rows.names}
+    """What each column was checked for, with the topics that cover the same columns together."""
+    names, covered = outcome.rows.names, dict[str, set[str]]()
     for check in outcome.judged.checks:
-        for name in check.checked:
-            faults.get(name, []).append(check.looks_for)
-    if not (faults := {name: each for name, each in faults.items() if each}):
-        return []
-    everywhere = set.intersection(*map(set, faults.values()))
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for name, each in faults.items():
-        groups.setdefault(tuple(fault for fault in each if fault not in everywhere), []).append(
-            name
-        )
-    common = [fault for fault in next(iter(faults.values())) if fault in everywhere]
-    parts = [f"{counted(len(faults), 'column')} for {joined(common)}"] if common else []
-    parts += [
-        f"{listed(map(quoted, names), _NAMES_SHOWN)} for {joined(each)}"
-        for each, names in groups.items()
-        if each
-    ]
-    return [f"Checked {'; '.join(parts)}."]
+        if own := set(check.checked) & set(names):
+            covered.setdefault(check.topic or check.looks_for, set()).update(own)
+    groups: dict[str, list[str]] = {}
+    for topic, own in sorted(covered.items(), key=lambda pair: -len(pair[1])):
+        inside = [quoted(name) for name in names if name in own]
+        outside = [quoted(name) for name in names if name not in own]
+        columns = listed(inside, _NAMES_SHOWN)
+        if len(outside) < min(len(inside), _NAMES_SHOWN):
+            columns = f"all but {joined(outside)}" if outside else "all columns"
+        groups.setdefault(columns, []).append(topic)
+    parts = [f"{columns} for {joined(topics)}" for columns, topics in groups.items()]
+    return [f"Checked {'; '.join(parts)}."] * bool(parts)
