@@ -44,6 +44,7 @@ class Width:
 class CutOff(Check):
     name = "cut off"
     looks_for = "text cut off at a fixed width"
+    topic = "format"
 
     columns: tuple[str, ...] = ()
     widths: tuple[Width, ...] = ()

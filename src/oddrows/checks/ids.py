@@ -23,6 +23,7 @@ _IF_MISSING = 0.9
 class Ids(Check):
     name = "ids"
     looks_for = "repeated or missing ids"
+    topic = "duplicates"
     whole_batch = True
 
     keys: tuple[Key, ...] = ()

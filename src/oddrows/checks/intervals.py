@@ -140,6 +140,7 @@ class Interval:
 class Intervals(Check):
     name = "intervals"
     looks_for = "durations"
+    topic = "contradictions"
 
     intervals: tuple[Interval, ...] = ()
     tests: int = 0

@@ -47,6 +47,7 @@ class Spellings:
 class NameVariants(Check):
     name = "name variants"
     looks_for = "several spellings of one name"
+    topic = "spelling"
 
     columns: tuple[Spellings, ...] = ()
 

@@ -14,6 +14,7 @@ from oddrows.tables.wording import counted, listed
 class Ragged(Check):
     name = "ragged"
     looks_for = "lines with too many cells"
+    topic = "format"
     families = 0
 
     @classmethod

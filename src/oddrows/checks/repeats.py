@@ -24,6 +24,7 @@ _MOST_SHARE = 0.01
 class Repeats(Check):
     name = "repeats"
     looks_for = "repeated rows"
+    topic = "duplicates"
     families = 0
 
     columns: tuple[str, ...]

@@ -44,6 +44,7 @@ class Shift(NamedTuple):
 class Shifts(Check):
     name = "shifts"
     looks_for = "shifted blocks"
+    topic = "format"
     families = 0
     whole_batch = True
 

@@ -50,6 +50,7 @@ class Unreadable(Check):
 
     name = "unreadable"
     looks_for = "unreadable cells"
+    topic = "format"
     families = 0
 
     columns: dict[str, Readable]

@@ -36,6 +36,7 @@ class Future(Check):
 
     name: ClassVar[str] = "future"
     looks_for: ClassVar[str] = "values far in the future"
+    topic: ClassVar[str] = "stray values"
     families: ClassVar[int] = 0
     whole_batch: ClassVar[bool] = True
 

@@ -37,6 +37,7 @@ class Combinations(Check):
 
     name = "combinations"
     looks_for = "unlikely combinations"
+    topic = "contradictions"
     families = 2
 
     columns: tuple[str, ...]

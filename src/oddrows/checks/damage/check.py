@@ -46,6 +46,7 @@ class Watched:
 class Damage(Check):
     name = "damage"
     looks_for = "damaged text"
+    topic = "format"
 
     columns: tuple[Watched, ...] = ()
 

@@ -23,6 +23,7 @@ from oddrows.checks.protocol import LIKELY, Check, Profiled, Reason, Suspects
 class Dependencies(Check):
     name = "dependencies"
     looks_for = "values against a key"
+    topic = "contradictions"
 
     columns: tuple[str, ...]
     levels: dict[str, Levels]

@@ -55,6 +55,7 @@ class _Clusters:
 class Duplicates(Check):
     name = "duplicates"
     looks_for = "duplicate rows"
+    topic = "duplicates"
     whole_batch = True
 
     columns: tuple[str, ...] = ()

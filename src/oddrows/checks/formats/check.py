@@ -45,6 +45,7 @@ _IF_REWRITTEN = 0.9
 class Formats(Check):
     name = "formats"
     looks_for = "cells of another shape"
+    topic = "format"
 
     formats: tuple[Format, ...] = ()
 

@@ -23,6 +23,7 @@ _KINDS = 3
 class Activity(Check):
     name = "activity"
     looks_for = "sudden activity"
+    topic = "habits"
     whole_batch = True
 
     patterns: tuple[Bursts | Twins | Sharing, ...] = ()

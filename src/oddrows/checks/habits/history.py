@@ -24,6 +24,7 @@ _MOST_AMOUNTS = 5
 class Habits(Check):
     name = "habits"
     looks_for = "broken habits"
+    topic = "habits"
 
     habits: tuple[Amounts | Hours, ...] = ()
     tests: int = 0

@@ -31,6 +31,7 @@ class Constant:
 class Constants(Check):
     name = "constants"
     looks_for = "extreme values"
+    topic = "stray values"
     families = 0
 
     columns: dict[str, Constant]

@@ -30,6 +30,7 @@ class Placeholder:
 class Placeholders(Check):
     name = "placeholders"
     looks_for = "placeholders"
+    topic = "stray values"
 
     columns: tuple[str, ...]
     found: tuple[Placeholder, ...]

@@ -37,6 +37,7 @@ class Spellings:
 class Typos(Check):
     name = "typos"
     looks_for = "typos"
+    topic = "spelling"
 
     columns: dict[str, Spellings]
     rates: Rates

@@ -28,6 +28,7 @@ _CODE_RATIO = 10
 class Variants(Check):
     name = "variants"
     looks_for = "other case, spacing or accents"
+    topic = "spelling"
     families = 0
 
     counts: dict[str, np.ndarray]

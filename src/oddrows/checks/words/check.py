@@ -37,6 +37,7 @@ _SURE = 0.98
 class MisspeltWords(Check):
     name = "words"
     looks_for = "misspelt words"
+    topic = "spelling"
 
     vocabularies: tuple[Vocabulary, ...] = ()
 
