@@ -15,6 +15,15 @@ if TYPE_CHECKING:
 
 __all__ = ["describe_input", "note", "notes", "printable", "show"]
 
+_TITLES = {
+    "number": "Numbers",
+    "date": "Dates",
+    "category": "Categories",
+    "id": "Ids",
+    "text": "Text",
+}
+_UNTYPED = {"the id": "id", "identifier": "id", "free text": "text"}
+
 
 def show(text: object = "", *, bold: bool = False, dim: bool = False) -> None:
     """Print a result on standard output. Line breaks are kept; no markup is interpreted."""
@@ -40,7 +49,9 @@ def notes(texts: Iterable[object]) -> None:
         note(text)
 
 
-def describe_input(table: "Table", encoded: "Encoded | None" = None) -> None:
+def describe_input(
+    table: "Table", encoded: "Encoded | None" = None, checks_text: bool = False
+) -> None:
     """Say on standard error what was read, what was guessed and what was left out."""
     size = f"{counted(len(table))} and {counted(len(table.columns), 'column')}"
     note(f"Read {size} from {table.source}.")
@@ -48,10 +59,14 @@ def describe_input(table: "Table", encoded: "Encoded | None" = None) -> None:
     if encoded is None:
         return
     kinds = _grouped((column.name, column.kind) for column in encoded.schema.columns)
-    for kind, title in [("number", "Numbers"), ("date", "Dates"), ("category", "Categories")]:
+    left_out = dict(encoded.schema.left_out)
+    if checks_text:
+        untyped = [name for name, reason in left_out.items() if reason in _UNTYPED]
+        kinds |= _grouped((name, _UNTYPED[left_out.pop(name)]) for name in untyped)
+    for kind, title in _TITLES.items():
         if kind in kinds:
             note(f"{title}: {listed(kinds[kind])}.")
-    if reasons := _grouped(encoded.schema.left_out.items()):
+    if reasons := _grouped(left_out.items()):
         parts = [f"{listed(names)} ({reason})" for reason, names in reasons.items()]
         note(f"Left out: {'; '.join(parts)}.")
     notes(encoded.notes)

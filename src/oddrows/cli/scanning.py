@@ -35,7 +35,7 @@ class ScanOptions:
 
         roles = {"entity": self.entity, "time": self.time}
         encoded = encode(table, needs_typed=False, **options.typing | roles)
-        describe_input(table, encoded)
+        describe_input(table, encoded, checks_text=True)
         return scan_encoded(table, encoded, self.false_alarm, decisions, runner)
 
 

@@ -30,8 +30,7 @@ def fix_lines(outcome: Outcome, fixes: Fixes, top: int, width: int) -> Iterator[
         )
         examples = [f"{shown(old)} -> {shown(new)}" for old, new, _ in pairs[:_EXAMPLES].rows()]
         examples += ["..."] * (len(pairs) > _EXAMPLES)
-        finding = findings[index]
-        what = f"{shown(str(finding.blamed))}: " if finding.is_uniform else f"{finding.title}: "
+        what = f"{shown(str(findings[index].blamed))}: "
         yield from wrapped(f"{what}{', '.join(examples)}", width, f"{len(cells):>7,}  ", " " * 9)
     yield from _more(len(causes) - top)
     left = np.flatnonzero(fixes.left).tolist()
