@@ -115,9 +115,9 @@ RECIPES: dict[str, Recipe] = {
         # again gave the same average precision.
         gplvm=Settings(n_inducing=32, max_iter=12, back_constraint="kernel", kernel=_SMOOTH),
         svms=(
-            SvmSettings(penalty=2.0, sharpness=0.5, outlier_weight=3.0, landmarks=_LANDMARKS),
-            SvmSettings(penalty=0.3, sharpness=0.1, outlier_weight=3.0, landmarks=_LANDMARKS),
-            SvmSettings(penalty=2.0, sharpness=2.0, outlier_weight=3.0, landmarks=_LANDMARKS),
+            SvmSettings(penalty=2.0, sharpness=0.5, outlier_weight=2.0, landmarks=_LANDMARKS),
+            SvmSettings(penalty=0.3, sharpness=0.1, outlier_weight=2.0, landmarks=_LANDMARKS),
+            SvmSettings(penalty=2.0, sharpness=2.0, outlier_weight=2.0, landmarks=_LANDMARKS),
         ),
         folds=5,
         dimensions=(2, 4, 8, 16, 32),
