@@ -12,7 +12,6 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from oddrows.checks.protocol import Check
-from oddrows.checks.registry import CHECKS
 
 
 def flatten(value: Any, arrays: list[np.ndarray]) -> Any:
@@ -64,6 +63,9 @@ def rebuild(hint: Any, value: Any) -> Any:
     if origin is dict:
         entries = dict(value).items()
         if arguments[1] is Check:
+            # A trained model has no checks, and need not wait for their import.
+            from oddrows.checks.registry import CHECKS
+
             named = {check.name: check for check in CHECKS}
             return {name: rebuild(named[name], item) for name, item in entries}
         return {rebuild(arguments[0], key): rebuild(arguments[1], item) for key, item in entries}
