@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from oddrows.checks.dependencies.dependency import Dependency
+from oddrows.checks.dependencies.doubts import NOT_SURE
 from oddrows.checks.dependencies.groups import NONE
 from oddrows.checks.protocol import LIKELY
 from oddrows.compute.hashing import row_hashes
@@ -99,6 +100,9 @@ class Blame:
             # A change that breaks as much as it mends explains nothing: the row is just different.
             doubt = repair.doubt[rows] / (1 + np.exp(np.minimum(-_SLIP_COST * gain, 50)))
             probability = doubt / (1 + np.exp(_SLIP_COST * (rival[rows] - gain)))
+            if self.dependencies[at].is_one_to_one and not self.dependencies[at].source:
+                # The key could as well be the wrong one, unless something else speaks too.
+                probability = np.where(gain < 1 + _TIE, np.minimum(probability, NOT_SURE), probability)
             other = next(end for end in self._ends(at) if end != name)
             tied = chosen[other][rows]
             for column, which in ((name, ~tied), (None, tied & (name < other))):

@@ -83,6 +83,12 @@ class Dependency:
             source=source,
         )
 
+    @property
+    def is_one_to_one(self) -> bool:
+        """Whether most keys share their usual value with no other."""
+        usual = self.usual[(self.usual != NONE) & (self.agreeing > 1)]
+        return 2 * len(np.unique(usual)) > len(usual)
+
     def expected(self, key: np.ndarray) -> np.ndarray:
         return per_row(self.usual, key, NONE)
 

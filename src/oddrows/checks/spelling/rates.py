@@ -23,6 +23,7 @@ _NEIGHBOURS_PER_VALUE = np.array(
 ).ravel()
 _SLIP_PRIOR_WEIGHT = 10
 """It takes about this many typos to believe that a table has a slip of its own, as a bad key."""
+_PRIOR_KEPT = 0.3
 _KEYS = 40
 _COUNT_BINS = 40
 
@@ -126,6 +127,8 @@ def slip_shares(
     """The chance that a typo is just this one, from how many had its slip and its operation."""
     weight = _SLIP_PRIOR_WEIGHT
     of_operation = (operation + weight * _OPERATION_SHARES[pairs.operation]) / (total + weight)
+    # Some operations are recognised sooner than others, and must not crowd those out.
+    of_operation += _PRIOR_KEPT * (_OPERATION_SHARES[pairs.operation] - of_operation)
     of_slip = (slip + weight * pairs.writing_chance) / (operation + weight)
     return of_operation * of_slip / pairs.positions
 
