@@ -102,7 +102,9 @@ class Blame:
             probability = doubt / (1 + np.exp(_SLIP_COST * (rival[rows] - gain)))
             if self.dependencies[at].is_one_to_one and not self.dependencies[at].source:
                 # The key could as well be the wrong one, unless something else speaks too.
-                probability = np.where(gain < 1 + _TIE, np.minimum(probability, NOT_SURE), probability)
+                probability = np.where(
+                    gain < 1 + _TIE, np.minimum(probability, NOT_SURE), probability
+                )
             other = next(end for end in self._ends(at) if end != name)
             tied = chosen[other][rows]
             for column, which in ((name, ~tied), (None, tied & (name < other))):
