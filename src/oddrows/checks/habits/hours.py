@@ -18,8 +18,8 @@ from oddrows.checks.protocol import Profiled, Reason, Suspects
 from oddrows.compute.records import check_array, check_range, run_starts
 
 _SLOTS = 48
-_COMPANY = 3
-"""Visits that make a time of day usual: a fitted row's own, and two more."""
+_COMPANY, _COMPANY_SHARE = 2, 0.002
+"""So many other visits, and this share of them, make a time of day usual."""
 _LEAST_VISITS = 12
 """With fewer, an entity is held to the hours of all."""
 _LEAST_DISTANCE = 5
@@ -121,10 +121,11 @@ def _tallied(cells: np.ndarray, lines: int) -> np.ndarray:
 
 
 def _distances(visited: np.ndarray) -> np.ndarray:
-    """How far on either side of each half hour one must go to have enough visits."""
-    visited = visited.clip(max=_COMPANY).astype(np.int16)
-    within, distances = visited.copy(), np.zeros(visited.shape, np.int8)
+    """How far on either side of each half hour one must go to have enough other visits."""
+    enough = np.maximum(_COMPANY, _COMPANY_SHARE * visited.sum(axis=1, keepdims=True))
+    # One visit of a half hour may be the very row that is judged.
+    within, distances = visited - (visited > 0), np.zeros(visited.shape, np.int8)
     for reach in range(1, _SLOTS // 2):
-        distances += within < _COMPANY
+        distances += within < enough
         within += np.roll(visited, reach, axis=1) + np.roll(visited, -reach, axis=1)
     return distances

@@ -13,7 +13,9 @@ from oddrows.checks.series.keys import LEAST_STEPS, find_series
 from oddrows.checks.series.readings import Readings
 from oddrows.checks.series.spikes import Spikes
 from oddrows.checks.series.stuck import Stuck
+from oddrows.compute.threads import map_columns
 
+_STAGE = "Series"
 _LEAST_VALUES = 13
 """With fewer different ones, a column holds tariffs, grades or months rather than readings."""
 _SAMPLE_ROWS = 20_000
@@ -31,7 +33,8 @@ class Series(Check):
     entity: tuple[str, ...] = ()
     step: float = 0.0
     tests: int = 0
-    faults: tuple[Spikes | Stuck, ...] = ()
+    faults: tuple[tuple[Spikes | Stuck, ...], ...] = ()
+    """Per column."""
     holes: Holes | None = None
     guess: str = ""
 
@@ -51,15 +54,17 @@ class Series(Check):
         sticky = list(roughness) if is_regular else smooth
         tests = len(smooth) + len(sticky) + is_regular
         cut = rows.cut + correction(tests)
-        faults: list[Spikes | Stuck | None] = []
-        for name in sticky:
+
+        def fit_column(name: str) -> tuple[Spikes | Stuck, ...]:
             readings = Readings.of(rows, events, name, step)
-            faults.append(Spikes.fit(readings, roughness[name], cut) if name in smooth else None)
-            faults.append(Stuck.fit(readings, cut))
+            spikes = Spikes.fit(readings, roughness[name], cut) if name in smooth else None
+            return tuple(each for each in (spikes, Stuck.fit(readings, cut)) if each)
+
+        faults = tuple(filter(None, map_columns(_STAGE, fit_column, sticky, len(rows))))
         time, entity = events.time.name, names_of(events.entity)
-        kept, guess = tuple(filter(None, faults)), guessed(rows, entity, time) * (tests > 0)
+        guess = guessed(rows, entity, time) * (tests > 0)
         return cls(
-            time, entity, step, tests, kept, Holes.fit(events, cut) if is_regular else None, guess
+            time, entity, step, tests, faults, Holes.fit(events, cut) if is_regular else None, guess
         )
 
     def detect(self, rows: Profiled) -> list[Suspects]:
@@ -67,13 +72,13 @@ class Series(Check):
             return []
         events, allowed = events_of(rows, self.entity, self.time), correction(self.tests)
         found = [self.holes.detect(rows, events, allowed)] if self.holes else []
-        readings = None
-        for fault in self.faults:
-            if readings is None or readings.name != fault.name:
-                readings = Readings.of(rows, events, fault.name, self.step)
-            if len(readings.rows) > 2:
-                found.append(fault.detect(rows, readings, allowed))
-        return found
+
+        def detect_column(faults: tuple[Spikes | Stuck, ...]) -> list[Suspects]:
+            readings = Readings.of(rows, events, faults[0].name, self.step)
+            is_long = len(readings.rows) > 2
+            return [fault.detect(rows, readings, allowed) for fault in faults if is_long]
+
+        return sum(map_columns(_STAGE, detect_column, self.faults, len(rows)), found)
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
         assert self.time is not None
@@ -82,7 +87,7 @@ class Series(Check):
     @property
     def checked(self) -> tuple[str, ...]:
         time = (self.time,) if self.time and self.holes else ()
-        return (*time, *dict.fromkeys(fault.name for fault in self.faults))
+        return (*time, *(faults[0].name for faults in self.faults))
 
     def remarks(self) -> tuple[str, ...]:
         return (self.guess,) if self.guess else ()

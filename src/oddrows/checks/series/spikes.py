@@ -22,6 +22,8 @@ from oddrows.profile.display import format_apart, notation_of
 _REACH = 3
 """Neighbours on either side, and so the widest spike."""
 _CALM_REACH = 12
+_MOST_FITTED = 30_000
+"""Of a longer series, only so many values with the highest falls can be in the tail."""
 _LEAST_HEIGHT = 6.0
 """In usual changes. Below it, no reader would see a spike."""
 _EVEN_ODDS, _STEEPNESS, _MOST = 15.0, 4, 0.85
@@ -57,7 +59,10 @@ class Spikes:
         medians = moved.group_by("code").agg(pl.col("size").median())
         changes = np.full(readings.codes[-1] + 2, moved["size"].median())
         changes[medians["code"].to_numpy()] = medians["size"].to_numpy()
-        heights = _heights(readings, changes).heights
+        usual = changes[readings.codes]
+        falls = _falls(readings, usual)
+        highest = np.argpartition(-falls, min(_MOST_FITTED, len(falls) - 1))[:_MOST_FITTED]
+        heights = _heights(readings, usual, falls, highest).heights
         tail = Exceedances.fit(heights, 0.5, cut)
         ceiling = _MOST if roughness <= _SMOOTH else _IF_TRUE_BY_NATURE
         # Counts, sales and rainfall have true peaks, and only their dips to nothing are suspect.
@@ -70,16 +75,19 @@ class Spikes:
         return cls(readings.name, changes, ceilings, *counts, largest, tail)
 
     def detect(self, rows: Profiled, readings: Readings, correction: float) -> Suspects:
-        expected, heights = _heights(readings, self.changes)
-        at = np.flatnonzero(heights >= _LEAST_HEIGHT)
-        evidence = self.tail.evidence(heights[at]) - correction
-        at, evidence = at[evidence > 0], evidence[evidence > 0]
-        odds = (heights[at] / _EVEN_ODDS) ** _STEEPNESS
-        ceilings = np.take(self.ceilings, readings.values[at] > expected[at])
+        usual = looked_up(self.changes[:-1], readings.codes, self.changes[-1])
+        falls = _falls(readings, usual)
+        at = np.flatnonzero(falls * np.sqrt(2) >= max(_LEAST_HEIGHT, self.tail.threshold))
+        expected, heights = _heights(readings, usual, falls, at)
+        evidence = self.tail.evidence(heights) - correction
+        kept = (heights >= _LEAST_HEIGHT) & (evidence > 0)
+        at, expected, evidence = at[kept], expected[kept], evidence[kept]
+        odds = (heights[kept] / _EVEN_ODDS) ** _STEEPNESS
+        ceilings = np.take(self.ceilings, readings.values[at] > expected)
         suggestions = None
         if len(at):
             write = notation_of(typed(rows)[self.name][0], rows.table.column(self.name))
-            suggestions = np.array([write(value) for value in expected[at]], object)
+            suggestions = np.array([write(value) for value in expected], object)
         return Suspects(
             "spike",
             (self.name,),
@@ -114,24 +122,32 @@ class Spikes:
         return Reason(sentences, len(suspects.rows) * rows.fitted, title=title, picture=picture)
 
 
-def _heights(readings: Readings, changes: np.ndarray) -> Heights:
-    values, sizes = readings.values, np.abs(readings.changes)
-    usual = looked_up(changes[:-1], readings.codes, changes[-1])
-    expected = pl.Series(values).rolling_median(2 * _REACH + 1, center=True).to_numpy().copy()
+def _falls(readings: Readings, usual: np.ndarray) -> np.ndarray:
+    """How far the series gets from each value on both sides, which bounds a spike's height.
+
+    The tooth of a saw falls away on one side only.
+    """
+    values, room = readings.values, readings.room
+    before, after = np.zeros((2, len(values)))
+    for reach in range(1, _REACH + 1):
+        change = np.abs(values[reach:] - values[:-reach])
+        np.maximum(before[reach:], change * (room[reach:] >= reach), out=before[reach:])
+        np.maximum(after[:-reach], change * (room[:-reach] >= reach), out=after[:-reach])
+    return np.minimum(before, after) / usual
+
+
+def _heights(readings: Readings, usual: np.ndarray, falls: np.ndarray, at: np.ndarray) -> Heights:
+    values, room = readings.values, readings.room[at, None]
     # Near the ends of a stretch the window narrows, to one neighbour on either side.
-    room = readings.room
-    for reach in range(_REACH):
-        at = np.flatnonzero(room == reach)
-        expected[at] = np.median(values[at[:, None] + np.arange(-reach, reach + 1)], axis=1)
-    relative = pl.Series(sizes / usual, nan_to_null=True)
-    local = relative.rolling_quantile(0.75, window_size=2 * _CALM_REACH, min_samples=1, center=True)
-    scales = usual * np.hypot(local.fill_null(1).to_numpy(), 1) / np.sqrt(2)
-    residuals = values - expected
-    heights = np.abs(residuals) / scales
-    # A spike falls away on both sides, as the tooth of a saw does not.
-    at = np.flatnonzero(heights > 1)
-    for side in (-1, 1):
-        near = at[:, None] + side * np.minimum(np.arange(1, _REACH + 1), room[at, None])
-        falls = (values[at, None] - values[near]) * np.sign(residuals[at, None])
-        heights[at] = np.minimum(heights[at], falls.max(axis=1).clip(0) / scales[at])
-    return Heights(expected, heights)
+    offsets = np.arange(-_REACH, _REACH + 1)
+    beyond = np.where(offsets < 0, -np.inf, np.inf)
+    window = np.where(
+        np.abs(offsets) <= room, values.take(at[:, None] + offsets, mode="clip"), beyond
+    )
+    expected = np.sort(window, axis=1)[:, _REACH]
+    around = (at[:, None] + np.arange(1 - _CALM_REACH, _CALM_REACH + 1)).clip(0, len(values) - 1)
+    changes = np.sort(np.abs(readings.changes[around]) / usual[around], axis=1)
+    known = np.count_nonzero(~np.isnan(changes), axis=1)
+    upper_quartile = np.nan_to_num(changes[np.arange(len(at)), 3 * known // 4])
+    heights = np.minimum(np.abs(values[at] - expected) / usual[at], falls[at])
+    return Heights(expected, heights * np.sqrt(2) / np.hypot(upper_quartile, 1))
