@@ -73,6 +73,7 @@ def payments(habits, seed, cases=10):
         turn = np.arange(count) - (np.cumsum(sizes) - sizes)[card]
         is_rent = (turn < 3) & (card % 4 == 0) & (sizes[card] > 10)
         amount[is_rent] = (20 * usual[card[is_rent]]).round()
+        at[is_rent] = at[is_rent] % DAY + turn[is_rent] * (habits.days // 3) * DAY
     device = 2 * card + (random.random(count) < 0.2)
     at_office = (card % 20 < habits.offices) & (random.random(count) < 0.2)
     device[at_office] = 2 * habits.cards + card[at_office] % 20

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -21,9 +22,13 @@ SEEDS = range(100, 105)
 """Settings were chosen on seeds below 20."""
 
 
-def outcome(frame, model=None):
+def scan(frame, false_alarm):
+    return oddrows.scan(frame, ignore=["case"], false_alarm=false_alarm)
+
+
+def outcome(frame, model=None, false_alarm=0.01):
     """The cases with a flagged row, by kind, and the false flags of these checks and of all."""
-    result = model.scan(frame) if model else oddrows.scan(frame, ignore=["case"])
+    result = model.scan(frame) if model else scan(frame, false_alarm)
     case, counts = frame["case"].to_numpy().astype(str), Counter()
     counts.update(each.split()[0] for each in set(case[np.asarray(result.flagged)]) if each)
     counts.update(f"all {each.split()[0]}" for each in set(case) if each)
@@ -40,11 +45,11 @@ def line(name, outcomes, kinds=KINDS):
     return name, *found, counts["own"], counts["other"]
 
 
-def later(habits, seed):
+def later(habits, seed, false_alarm):
     """The last third of a table, by a model of the ordinary rows before it."""
     frame = payments(habits, seed)
     is_new = pl.col("at") > frame["at"].quantile(2 / 3)
-    model = oddrows.scan(frame.filter(~is_new, pl.col("case") == ""), ignore=["case"]).model
+    model = scan(frame.filter(~is_new, pl.col("case") == ""), false_alarm).model
     return outcome(frame.filter(is_new), model)
 
 
@@ -56,10 +61,12 @@ def payment_lines():
     for name, habits in HABITS.items():
         cases = 10 if habits.cards > 100 else 3
         yield line(name, (outcome(payments(habits, seed, cases)) for seed in SEEDS))
-    for name, cases in (("one case of each kind", 1), ("no case", 0)):
-        tables = (payments(each, seed, cases) for each in HABITS.values() for seed in SEEDS[:3])
-        yield line(f"all six, {name}", map(outcome, tables))
-    yield line("all six, new rows", (later(each, SEEDS[0]) for each in HABITS.values()))
+    some = list(product(HABITS.values(), SEEDS[:3]))
+    yield line("all six, no case", (outcome(payments(*each, 0)) for each in some))
+    for rate in (0.01, 0.2):
+        alone = (outcome(payments(*each, 1), false_alarm=rate) for each in some)
+        yield line(f"all six, one case of each kind, at {rate}", alone)
+        yield line(f"all six, new rows, at {rate}", (later(*each, rate) for each in some[::3]))
 
 
 def series_lines():

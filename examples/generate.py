@@ -6,7 +6,7 @@ python examples/generate.py [FOLDER]
 import csv
 import random
 import sys
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 # Name: category, list price, largest usual quantity.
@@ -127,10 +127,41 @@ def connections(seed, **counts):
     return [connection(rng, label) for label in labels]
 
 
+SHOPS = ["grocer", "bakery", "fuel", "chemist", "books", "cafe", "hardware", "cinema"]
+
+
+def payments():
+    """Fifty cards over two months, each with its own usual amount, time of day and phone."""
+    rng, start = random.Random(5), datetime(2025, 3, 1)
+    usual = [rng.lognormvariate(3.2, 0.8) for _ in range(50)]
+    hours = [rng.uniform(7, 21) for _ in usual]
+
+    def payment(card, day, hour=None, **changes):
+        hour = rng.gauss(hours[card], 0.8) if hour is None else hour
+        return {
+            "at": start + timedelta(day, round(hour * 3600)),
+            "card": f"C{card + 10}",
+            "device": f"D{card + 510}",
+            "shop": rng.choice(SHOPS),
+            "amount": f"{usual[card] * rng.lognormvariate(0, 0.25):.2f}",
+        } | changes
+
+    rows = [payment(card, rng.randrange(60)) for card in range(50) for _ in range(30)]
+    rows.append(payment(7, 20, amount=f"{12 * usual[7]:.2f}"))
+    rows.append(payment(12, 33, (hours[12] + 12) % 24))
+    rows += [payment(21, 41, hours[21] + turn / 100) for turn in range(7)]
+    for card in (3, 30, 44):
+        once = payment(card, card + 5)
+        rows += [once, once | {"at": once["at"] + timedelta(seconds=40)}]
+    rows += [payment(card, 52, device="D999") for card in range(31, 40)]
+    return sorted(rows, key=lambda row: row["at"])
+
+
 def main(folder):
     tables = {
         "orders": todays_orders(),
         "orders_next": next_orders(),
+        "payments": payments(),
         "connections": connections(3, normal=540, flood=24, password_guessing=18, port_scan=18),
         "connections_next": connections(4, normal=186, flood=5, port_scan=4, data_theft=5),
     }

@@ -57,7 +57,7 @@ class Interval:
 
     @classmethod
     def fit(cls, rows: Profiled, start: str, end: str, hints: int, cut: float) -> Self | None:
-        whole_days = not all(np.nansum(trusted(rows, name) % 1) for name in (start, end))
+        whole_days = _lack_times(trusted(rows, start), trusted(rows, end))
         durations = _durations(rows, start, end, whole_days)
         known = np.sort(durations[~np.isnan(durations)])
         forwards = known[known >= 0]
@@ -76,6 +76,8 @@ class Interval:
         interval = cls(
             start, end, hints, whole_days, *counts, *ends, float(evidence), tail, periods
         )
+        # A term or an excuse also holds for rows whose dates an earlier check has doubted.
+        durations = _between(typed(rows)[start][1], typed(rows)[end][1], whole_days)
         far = np.flatnonzero(durations > _LEAST_RATIO * interval.longest)
         lengths, copies = np.unique(durations[far], return_counts=True)
         terms = tuple(lengths[copies >= _TIER_ROWS].tolist())
@@ -168,10 +170,17 @@ class Intervals(Check):
         return tuple({name: 0 for each in self.intervals for name in (each.start, each.end)})
 
 
+def _between(first: np.ndarray, last: np.ndarray, whole_days: bool) -> np.ndarray:
+    return np.floor(last) - np.floor(first) if whole_days else (last - first).round(10)
+
+
+def _lack_times(*dates: np.ndarray) -> bool:
+    return not all(np.nansum(days % 1) for days in dates)
+
+
 def _durations(rows: Profiled, start: str, end: str, whole_days: bool) -> np.ndarray:
     def derive() -> np.ndarray:
-        first, last = trusted(rows, start), trusted(rows, end)
-        return np.floor(last) - np.floor(first) if whole_days else (last - first).round(10)
+        return _between(trusted(rows, start), trusted(rows, end), whole_days)
 
     return rows.once(("durations", start, end), derive)
 
@@ -194,9 +203,7 @@ def _ordered_pairs(rows: Profiled) -> list[tuple[str, str, int]]:
     days = {name: typed(rows)[name][1][sample] for name in dates[:_MOST_DATES]}
     pairs = []
     for start, end in permutations(days, 2):
-        durations = days[end] - days[start]
-        if not (np.nansum(days[start] % 1) and np.nansum(days[end] % 1)):
-            durations = np.floor(days[end]) - np.floor(days[start])
+        durations = _between(days[start], days[end], _lack_times(days[start], days[end]))
         hints, forwards = _hints(start, end), durations[durations > 0]
         backwards = np.count_nonzero(durations < 0)
         is_ordered = backwards <= _MOST_REVERSED[hints] * (backwards + len(forwards))

@@ -32,6 +32,8 @@ _TRIM = 4.0
 """Deviations past which an amount is no part of its entity's history."""
 _HABIT_ROWS, _HABIT_SHARE, _HABIT_RATIO = 3, 0.01, 1.5
 """An amount that an entity reaches this often, such as its rent, is usual up to this ratio."""
+_DAYS_APART = 6
+"""Between equal amounts that are a standing order rather than a spree."""
 _PRIOR_ROWS = 2.0, 100.0
 """The least and the most rows that all entities' variance is worth beside an entity's own."""
 _UNUSUAL = 0.1
@@ -72,10 +74,7 @@ class Amounts:
         histories = np.vstack(
             [own, [len(sizes), np.median(sizes), within, inside.min(), inside.max()]]
         )
-        depths = np.minimum(
-            (_HABIT_SHARE * counts).astype(int).clip(_HABIT_ROWS), (counts + 2) // 2
-        )
-        habits = np.append(_HABIT_RATIO * sizes[starts[1:] - depths], 0)
+        habits = np.append(_HABIT_RATIO * _habitual(rows, order, sizes, starts), 0)
         least = np.maximum(
             _LEAST_RATIO * np.maximum(np.exp(forecasts[:, 0]), histories[:, 1]), habits
         )
@@ -140,6 +139,21 @@ class Amounts:
 def _sizes(rows: Profiled, name: str) -> np.ndarray:
     """A bank writes debits as negative."""
     return np.abs(trusted(rows, name))
+
+
+def _habitual(
+    rows: Profiled, order: np.ndarray, sizes: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    """The largest amount that each entity often reaches, or has paid exactly on two occasions."""
+    counts, time = np.diff(starts), rows.encoded.schema.roles.time
+    depths = np.minimum((_HABIT_SHARE * counts).astype(int).clip(_HABIT_ROWS), (counts + 2) // 2)
+    if time is None:
+        return sizes[starts[1:] - depths]
+    equal = run_starts(sizes, np.repeat(starts[:-1], counts))
+    days = typed(rows)[time][1][order]
+    apart = np.fmax.reduceat(days, equal[:-1]) - np.fmin.reduceat(days, equal[:-1])
+    recurring = sizes * np.repeat(apart >= _DAYS_APART, np.diff(equal))
+    return np.maximum(sizes[starts[1:] - depths], np.maximum.reduceat(recurring, starts[:-1]))
 
 
 def _rarity(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:

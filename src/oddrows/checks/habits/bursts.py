@@ -13,6 +13,7 @@ import numpy as np
 
 from oddrows.checks.common.events import Events, events_of, looked_up, members, of_entity, spans
 from oddrows.checks.common.exceedances import LEAST_VALUES, Exceedances, with_company
+from oddrows.checks.common.wording import quoted
 from oddrows.checks.protocol import Profiled, Reason, Suspects
 
 _WINDOWS = 4.0 ** -np.arange(1, 7)
@@ -125,8 +126,8 @@ class Bursts:
         size = int(looked_up(self.sizes, events.codes[places[:1]], 0)[0])
         sentences = (
             f"{rows.here(len(places))}{of_entity(rows, self.entity, row)} came within {span}.",
-            f"It has {rows.counted(size)} in all, and the median time from any entity's row to "
-            f"its next is {events.lasting(self.usual_gap)}.",
+            f"It has {rows.counted(size)} in all, and the median time between two rows of "
+            f"one {quoted(self.entity)} is {events.lasting(self.usual_gap)}.",
         )
         return Reason(
             sentences,

@@ -13,6 +13,7 @@ from oddrows.checks.common.wording import quoted
 from oddrows.checks.pictures import Timeline
 from oddrows.checks.protocol import Profiled, Reason, Suspects
 from oddrows.compute.records import run_starts
+from oddrows.tables.wording import counted
 
 _USUAL_SHARE, _MOST_USUAL = 0.9, 5
 """A column is private if nine in ten of its values have no more entities than this."""
@@ -135,7 +136,8 @@ class Sharing:
         sentences = (
             f"{rows.here(len(places))} with {value} have {count:,} values of {entity}, {when}.",
             f"Of the {self.values:,} {'' if rows.fitted else 'fitted '}values of "
-            f"{quoted(self.name)}, {self.private:,} have at most {self.usual:,}.",
+            f"{quoted(self.name)}, {self.private:,} occur with at most "
+            f"{counted(self.usual, 'value')} of {entity}.",
         )
 
         def picture() -> Timeline:

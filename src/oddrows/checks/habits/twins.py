@@ -123,7 +123,8 @@ class Twins:
             f"{rows.here(count)}{of_entity(rows, self.entity, row)} have the same "
             f"{listed(map(quoted, self.columns), 4)}, {when}.",
             f"Of the {rows.counted(self.apart)} that come more than {events.lasting(self.window)} "
-            f"after their entity's last, {f'{self.alike:,}' if self.alike else 'none'} "
+            f"after the last of the same {quoted(self.entity)}, "
+            f"{f'{self.alike:,}' if self.alike else 'none'} "
             f"repeat{'s' * (self.alike < 2)} it.",
         )
         times = "twice" if count == 2 else f"{count:,} times"
