@@ -18,8 +18,12 @@ from oddrows.profile.encoding import encode
 from oddrows.tables.frames import as_table
 
 OWN = ("intervals", "shifts", "series", "habits", "activity")
-SEEDS = range(100, 105)
-"""Settings were chosen on seeds below 20."""
+SEEDS = range(200, 205)
+HELD_OUT = {
+    "held out: few busy cards": Habits(120, 300, 365, "two peaks", (0.2, 0.45), follow_ups=0.03),
+    "held out: a month, everything": Habits(900, 25, 30, "shifts", (0.25, 0.4), 0.3, True, 0.02, 3),
+}
+"""No setting was chosen on these seeds, or on these habits."""
 
 
 def scan(frame, false_alarm):
@@ -58,7 +62,7 @@ def payment_lines():
         frame = pl.read_csv(path)
         frame = frame.with_columns(case=(pl.col("fraud") + " " + pl.col("holder")).fill_null(""))
         yield line("made/payments", [outcome(frame.drop("fraud"))])
-    for name, habits in HABITS.items():
+    for name, habits in (HABITS | HELD_OUT).items():
         cases = 10 if habits.cards > 100 else 3
         yield line(name, (outcome(payments(habits, seed, cases)) for seed in SEEDS))
     some = list(product(HABITS.values(), SEEDS[:3]))

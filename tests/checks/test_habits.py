@@ -73,12 +73,13 @@ def test_a_saved_model_judges_amounts_and_hours_row_by_row(frame, result, tmp_pa
         assert finding.kind == KINDS[case.split()[0]]
 
 
-def test_new_cards_are_told_apart_and_held_to_the_habits_of_all(frame, result):
+def test_new_cards_are_told_apart_and_held_to_the_habits_of_all(frame):
     is_new = pl.col("case").str.starts_with("burst")
+    frame = frame.drop("device")
     strangers = frame.with_columns(
         card=pl.when(is_new).then(pl.col("card") + "00").otherwise("card")
     )
-    found = own(result.model.scan(strangers))
+    found = own(oddrows.scan(frame.filter(case=""), ignore=["case"]).model.scan(strangers))
     assert sum(each.kind == "burst" for each in found) == 4
     assert all(any(strangers["case"].gather(each.rows)) for each in found)
 

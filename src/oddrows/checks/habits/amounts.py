@@ -71,9 +71,8 @@ class Amounts:
         medians = (sizes[starts[:-1] + (counts - 1) // 2] + sizes[starts[:-1] + counts // 2]) / 2
         own = np.column_stack([counts, medians, kept, inside[first], inside[first + kept - 1]])
         within = np.count_nonzero((sizes >= inside.min()) & (sizes <= inside.max()))
-        histories = np.vstack(
-            [own, [len(sizes), np.median(sizes), within, inside.min(), inside.max()]]
-        )
+        overall = np.array([len(sizes), np.median(sizes), within, inside.min(), inside.max()])
+        histories = np.vstack([own, overall])
         habits = np.append(_HABIT_RATIO * _habitual(rows, order, sizes, starts), 0)
         least = np.maximum(
             _LEAST_RATIO * np.maximum(np.exp(forecasts[:, 0]), histories[:, 1]), habits
