@@ -54,7 +54,7 @@ def test_a_shape_is_not_a_finding_but_a_value_far_outside_it_is(name):
     assert flagged(x=values) == [7]
 
 
-@pytest.mark.parametrize(("rows", "deviations"), [(30, 200), (100, 40), (1000, 15), (20_000, 11)])
+@pytest.mark.parametrize(("rows", "deviations"), [(30, 60), (100, 20), (1000, 9), (20_000, 9)])
 def test_how_far_out_a_normal_value_must_be(random, rows, deviations):
     assert flagged(x=np.append(deviations, random.normal(size=rows))) == [0]
 

@@ -1,7 +1,7 @@
 """Cells of a number or date column that are neither that nor missing."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from oddrows.tables.wording import counted
 
 _CAUSES = ("unit", "notation", "slip", "limit", "infinite", "text")
 _PROBABILITIES = {"unit": 0.95, "notation": 0.95, "slip": 0.97, "infinite": 0.7, "text": 0.85}
+"""Guesses. In the public dirty tables, over 99% of such cells are wrong."""
 _LIMIT = 0.2
 """A laboratory's <0.5 is true, though no program can add it up."""
 _REPEATED, _REPEATED_ROWS = 0.4, 5
@@ -91,37 +92,26 @@ class Unreadable(Check):
         texts, write = found.texts.to_list(), notation_of(column, cells)
         readings = reread(column, texts)
         units = sorted({each.unit for each in readings if each.cause == "unit"})
-        causes = [
-            len(_CAUSES) + units.index(each.unit)
-            if each.cause == "unit"
-            else _CAUSES.index(each.cause)
-            for each in readings
-        ]
-        mended = [_mended(each, usual) for each in readings]
-        suggestions = np.array([None if math.isnan(v) else write(v) for v, _ in mended], object)
-        # Among 98%, the x of 9x% stands for a digit, and was not added.
+        causes, chances = np.empty(len(texts), np.int64), np.empty(len(texts))
+        suggestions, is_sure = np.full(len(texts), None), np.zeros(len(texts), dtype=bool)
         width = len(write(usual.median))
-        is_short = [
-            len(new or "") < len(old) <= width for old, new in zip(texts, suggestions, strict=True)
-        ]
-        is_short &= np.array(causes) == _CAUSES.index("slip")
-        is_sure = (np.array([sure for _, sure in mended]) & ~is_short)[found.of_row]
-        chances = [
-            _probability(each, text in usual.words)
-            for each, text in zip(readings, texts, strict=True)
-        ]
+        for place, (text, reading) in enumerate(zip(texts, readings, strict=True)):
+            causes[place] = _CAUSES.index(reading.cause)
+            if reading.cause == "unit":
+                causes[place] = len(_CAUSES) + units.index(reading.unit)
+            chances[place] = _probability(reading, text in usual.words)
+            value, sure = _mended(reading, usual)
+            if not math.isnan(value):
+                suggestions[place] = write(value)
+                # Among 98%, the x of 9x% stands for a digit, and was not added.
+                is_short = reading.cause == "slip" and len(write(value)) < len(text) <= width
+                is_sure[place] = sure and not is_short
         # There is no chance model, so these are flagged at any false-alarm rate.
-        evidence = rows.cut + math.log1p(usual.rows / max(usual.unreadable, 1))
-        parts = np.array(chances), np.array(causes), suggestions
-        return [
-            Suspects(
-                *("unreadable", (name,), name, odd[which], np.full(which.sum(), evidence)),
-                *(part[found.of_row][which] for part in parts),
-                estimated=estimated,
-                detail=(at, units),
-            )
-            for which, estimated in ((is_sure, False), (~is_sure, True))
-        ]
+        evidence = np.full(len(odd), rows.cut + math.log1p(usual.rows / max(usual.unreadable, 1)))
+        how = chances[found.of_row], causes[found.of_row], suggestions[found.of_row]
+        every = Suspects("unreadable", (name,), name, odd, evidence, *how, detail=(at, units))
+        applied = is_sure[found.of_row]
+        return [every.take(applied), replace(every.take(~applied), estimated=True)]
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
         (at, units), cause = suspects.detail, int(suspects.causes[0])

@@ -1,136 +1,24 @@
 """Rows that break a sum or product which the others keep, and the cell that breaks it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
 
 from oddrows.checks.common.wording import quoted
-from oddrows.checks.numbers.doubts import Doubts, example, logistic
-from oddrows.checks.numbers.excuses import UNUSUAL, Excuse, by_category, excused
-from oddrows.checks.numbers.formulas import MOST_NUMBERS, Formula, find_formulas
-from oddrows.checks.numbers.marginals import Marginal, blame_merits, blame_rates
-from oddrows.checks.numbers.ranges import LEAST_ROWS, Range
-from oddrows.checks.numbers.tally import Tally, column_of, measures, tally_of, trusted, values_of
+from oddrows.checks.numbers.doubts import example
+from oddrows.checks.numbers.equations import Equation, leftovers_of
+from oddrows.checks.numbers.formulas import MOST_NUMBERS, Formula, find_formulas, formulas_of
+from oddrows.checks.numbers.tally import column_of, measures, tally_of, trusted, values_of
 from oddrows.checks.numbers.wording import span, within
 from oddrows.checks.pictures import Distribution
-from oddrows.checks.protocol import LIKELY, Check, Profiled, Reason, Suspects
+from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
 from oddrows.profile.display import format_apart
 
 _SAMPLE_ROWS = 2000
-_MODEST = 0.35
-"""Of a total: what a discount, a fee or a tax may come to."""
-_MANY_SHARE = 0.03
-_SURE = 0.99
-_ENOUGH = 14.0
-"""Evidence that passes any usual cut. More would only put a slip above an impossible value."""
-_CLEAR_BLAME = 0.6
-_ROWS_AT_ONCE = 1 << 16
-
-
-@dataclass(frozen=True, eq=False)
-class Equation:
-    """A formula, and the fitted rows that keep it."""
-
-    formula: Formula
-    rows: int
-    keeping: int
-    leftovers: Range | None
-    """Where many rows leave a little over, the ordinary range of that."""
-    marginals: tuple[Marginal, ...] = ()
-    """Per column. Without them the first is blamed."""
-    excuses: tuple[Excuse, ...] = ()
-    rates: tuple[float, ...] = ()
-    """Per column, its share of the wrong cells."""
-
-    def __post_init__(self) -> None:
-        if {len(self.marginals), len(self.rates)} - {0, len(self.formula.names)}:
-            raise ValueError("a formula needs a distribution for each column")
-
-    @classmethod
-    def fit(cls, rows: Profiled, formula: Formula, tests: int) -> Self:
-        residuals = _leftovers(rows, formula)
-        broken, count = np.flatnonzero(np.abs(residuals) > 0), int((~np.isnan(residuals)).sum())
-        totals = 1 if formula.logs else np.abs(values_of(rows, formula.names[0])[broken])
-        modest = residuals[broken][np.abs(residuals[broken]) <= _MODEST * totals]
-        repeats = len(modest) >= 4 * len(np.unique(modest.round(2)))
-        is_usual = len(modest) >= max(LEAST_ROWS, len(broken) / 2)
-        leftovers = None
-        if (is_usual and (repeats or len(modest) >= _MANY_SHARE * count)) or len(
-            broken
-        ) > _most_broken(formula) * count:
-            bars = rows.near_miss + math.log(2 * tests), rows.cut + math.log(2 * tests)
-            leftovers = Range.fit(
-                Tally.of(residuals), *bars, most_shares=(_MANY_SHARE, _MANY_SHARE)
-            )
-        keeping = leftovers.inside if leftovers else count - len(broken)
-        marginals = tuple(Marginal.fit(rows, name) for name in formula.names)
-        equation = cls(formula, count, keeping, leftovers, marginals)
-        odd = equation._broken(rows, tests)[0]
-        rates = blame_rates(equation._blame(rows, odd)[0])
-        return replace(equation, excuses=by_category(rows, odd), rates=rates)
-
-    def _blame(self, rows: Profiled, odd: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Per column and row: the share of the blame, the right value, and whether it is exact."""
-        formula = self.formula
-        values = np.array([values_of(rows, name)[odd] for name in formula.names])
-        residuals, tolerances = formula.residuals(values)
-        if usual := self.leftovers:
-            residuals = residuals - usual.median
-            tolerances = tolerances + max(usual.high - usual.median, usual.median - usual.low)
-        solved = formula.solved(values, residuals)
-        if not self.marginals:
-            is_first = np.broadcast_to(np.arange(len(values))[:, None] == 0, values.shape)
-            return 1.0 * is_first, solved, np.zeros(values.shape, dtype=bool)
-        ends = np.sort(
-            [formula.solved(values, residuals + s * tolerances) for s in (-1, 1)], axis=0
-        )
-        merits, right, is_exact = blame_merits(self.marginals, values, solved, *ends)
-        for at, marginal in enumerate(self.marginals[1:], 1):
-            merits[at] *= marginal.group_odds(rows, odd, solved[at], values[at])
-        merits *= np.reshape(self.rates or 1, (-1, 1))
-        return merits / merits.sum(axis=0), right, is_exact
-
-    def _broken(self, rows: Profiled, tests: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The rows, their evidence, and the chance that each has a wrong cell."""
-        residuals = _leftovers(rows, self.formula)
-        if self.leftovers:
-            allowance, most = math.log(2 * tests), 0.9 if len(self.formula.names) > 2 else UNUSUAL
-            odd, evidence, odds = self.leftovers.outside(residuals)
-            kept = (evidence - allowance >= rows.near_miss) & (residuals[odd] != 0)
-            return odd[kept], evidence[kept] - allowance, np.minimum(logistic(odds[kept]), most)
-        odd = np.flatnonzero(np.abs(residuals) > 0)
-        # Each row that keeps it would have done so by chance at most half the time.
-        evidence = min(
-            self.keeping * math.log(2) - math.log(self.rows), _ENOUGH + math.log(self.rows)
-        )
-        values = np.array([values_of(rows, name)[odd] for name in self.formula.names])
-        # Just past what one rounding explains lies what two do.
-        sizes = (residuals[odd] / (self.formula.residuals(values)[1] + 1e-100)).clip(-1e3, 1e3) ** 2
-        evidences = np.where(sizes > 4, evidence, min(evidence, rows.near_miss))
-        return odd, evidences, _SURE * sizes / (sizes + 9)
-
-    def suspects(self, rows: Profiled, tests: int) -> list[Suspects]:
-        odd, evidence, wrong = self._broken(rows, tests)
-        remains, ceiling = excused(rows, self.excuses, odd)
-        odd, evidence, wrong = odd[remains], evidence[remains], np.minimum(wrong, ceiling)[remains]
-        if not len(odd):
-            return []
-        names, (shares, right, is_exact) = self.formula.names, self._blame(rows, odd)
-        culprits = np.where(shares.max(axis=0) >= _CLEAR_BLAME, shares.argmax(axis=0), -1)
-        found, causes = [], np.zeros(len(odd), np.int64)
-        for at in np.unique(culprits).tolist():
-            own = culprits == at
-            if at < 0:
-                where = ("extreme number", names, None, odd[own], evidence[own])
-                found.append(Suspects(*where, np.minimum(wrong[own], LIKELY - 0.01), detail=self))
-                continue
-            chances = shares[at] * is_exact[at]
-            doubts = Doubts(odd, evidence, wrong * shares[at], right[at], chances, causes)
-            found += doubts.take(own).as_suspects(rows, names[at], names, self)
-        return [replace(each, detail=self) for each in found]
+"""Enough to show a part that one row in 200 has."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,9 +44,7 @@ class Arithmetic(Check):
 
     def detect(self, rows: Profiled) -> list[Suspects]:
         tests = len(self.equations)
-        rows.once("formulas", list).extend(
-            each.formula for each in self.equations if each.marginals
-        )
+        formulas_of(rows).extend(each.formula for each in self.equations if each.marginals)
         return [each for equation in self.equations for each in equation.suspects(rows, tests)]
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
@@ -186,7 +72,7 @@ class Arithmetic(Check):
         return Reason(
             (sentence,),
             equation.rows - equation.keeping,
-            typical=lambda: within(_leftovers(rows, formula), low, high),
+            typical=lambda: within(leftovers_of(rows, formula), low, high),
             picture=partial(_picture, rows, formula, low, high, row),
         )
 
@@ -197,42 +83,6 @@ class Arithmetic(Check):
     def remarks(self) -> tuple[str, ...]:
         skipped = f"Sums and products are not looked for among more than {MOST_NUMBERS} numbers."
         return (skipped,) * self.is_skipped
-
-
-def are_confirmed(
-    rows: Profiled, name: str, positions: np.ndarray, *, as_result: bool = True
-) -> np.ndarray:
-    """Whether each of these cells keeps an exact formula, which a slip in it would have broken.
-
-    A total that follows from a wrong price is not to blame; that price may still be.
-    """
-    confirmed = np.zeros(len(positions), dtype=bool)
-    formulas: list[Formula] = rows.once("formulas", list)
-    for formula in formulas:
-        # A copy of a wrong number confirms nothing.
-        if name in formula.names[: 1 if as_result else None] and len(formula.names) > 2:
-            values = np.array([values_of(rows, each)[positions] for each in formula.names])
-            confirmed |= formula.holds(values)
-    return confirmed
-
-
-def _most_broken(formula: Formula) -> float:
-    """Two columns that are often equal, such as billed and paid, may well differ elsewhere."""
-    return 0.05 if len(formula.names) == 2 else 0.4
-
-
-def _leftovers(rows: Profiled, formula: Formula) -> np.ndarray:
-    """Each row's residual; 0 if rounding explains it, and NaN if it cannot be worked out."""
-
-    def derive() -> np.ndarray:
-        columns, leftovers = [trusted(rows, name) for name in formula.names], np.empty(len(rows))
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
-            residuals, tolerances = formula.residuals(np.array([each[part] for each in columns]))
-            leftovers[part] = np.where(np.abs(residuals) <= tolerances, 0, residuals)
-        return leftovers
-
-    return rows.once(formula, derive)
 
 
 def _leftover(formula: Formula) -> str:
@@ -247,7 +97,7 @@ def _readable(formula: Formula, residuals: np.ndarray) -> np.ndarray:
 
 def _picture(rows: Profiled, formula: Formula, low: float, high: float, row: int) -> Distribution:
     """A scatter would hide a gap that is small beside the numbers' own range."""
-    residuals = _leftovers(rows, formula)
+    residuals = leftovers_of(rows, formula)
     known, unit = residuals[np.isfinite(residuals)], math.log(10) if formula.logs else 1.0
     ends = _readable(formula, np.array([low, high, residuals[row]]))
     return Distribution(

@@ -17,6 +17,7 @@ _LEAST_SHARE = 0.75
 """With less, the constant may be a mean that was filled in among measurements."""
 _LEAST_OTHERS = 8
 _PROBABILITY = 0.7
+"""Low enough that ``fix`` leaves them, since the table cannot rule out true exceptions."""
 
 
 @dataclass(frozen=True, eq=False)

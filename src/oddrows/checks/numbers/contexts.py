@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrows.checks.numbers.tally import column_of, measures, tally_of, values_of
+from oddrows.checks.numbers.tally import column_of, is_code, measures, tally_of, values_of
 from oddrows.checks.protocol import Profiled
 from oddrows.compute.records import run_starts
 
 LEAST_GROUP = 5
+"""The fewest rows whose quartiles one wrong value cannot move."""
 
 _NARROW = 0.75
 """A group holds a number in if its ranks spread less than this, relative to all rows'."""
 _LEAST_EVIDENCE = 6.0
+"""Independent columns pass this in one table of 400."""
 _TIGHT_BANDS = 0.25
 """Evidence per row, which bands have if they about halve a number's spread."""
 _CONTEXTS_EACH, _MOST_CONTEXTS = 3, 40
@@ -41,6 +43,7 @@ def find_contexts(rows: Profiled, related: list[set[str]]) -> list[Context]:
     """For each number the contexts that narrow it most. Related numbers need no bands."""
     moving = rows.encoded.schema.roles.moving
     targets = [name for name in measures(rows, "number", "date") if name not in moving]
+    targets = [name for name in targets if not is_code(name, tally_of(rows, name).step)]
     givens = {name: np.empty(0) for name in measures(rows, "category")}
     if 1 < len(numbers := measures(rows, "number")) <= _MOST_BANDED_NUMBERS:
         givens |= {name: edges for name in numbers if len(edges := _edges(rows, name)) > 3}

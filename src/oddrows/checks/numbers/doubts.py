@@ -23,7 +23,8 @@ class Doubts(Records):
 
     @classmethod
     def none(cls) -> "Doubts":
-        return cls(np.empty(0, np.int64), *np.empty((4, 0)), np.empty(0, np.int64))
+        whole, real = np.empty(0, np.int64), np.empty(0)
+        return cls(whole, real, real, real, real, whole)
 
     def as_suspects(
         self, rows: Profiled, blamed: str, columns: tuple[str, ...], model: Any
@@ -36,8 +37,8 @@ class Doubts(Records):
                 some = some.take(np.argsort(some.rows))
                 texts = as_written(rows, blamed, some.right)
                 where = ("extreme number", columns, blamed, some.rows)
-                how = (some.evidence, some.probability, some.causes, texts, estimated)
-                found.append(Suspects(*where, *how, detail=Detail(model, some)))
+                how = (some.evidence, some.probability, some.causes)
+                found.append(Suspects(*where, *how, texts, estimated, detail=Detail(model, some)))
         return found
 
 

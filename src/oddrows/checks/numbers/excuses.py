@@ -5,16 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddrows.checks.numbers.formulas import Formula
+from oddrows.checks.numbers.formulas import formulas_of
 from oddrows.checks.numbers.tally import Tally, column_of, measures, tally_of, values_of
 from oddrows.checks.protocol import Profiled
 
 _EVIDENCE = math.log(100)
 _ENRICHMENT = 5
+"""A kind of row must hold suspects this many times as often as all rows do, at a level of 1%."""
 _MOST_NUMBERS = 24
+"""Among more, only the likeliest are tried."""
 _TYPICAL_SHARE = 0.25
 """What this share of a kind of row has is usual for that kind."""
 _LEAST_KIND, _RARE_KINDS = 5, 0.011
+"""Fewer rows are no kind. One-off categories tell something only if about 1% of rows have one."""
 UNUSUAL = 0.3
 """The highest probability of a suspect that may well be true."""
 
@@ -55,7 +58,8 @@ def by_category(
     ``among`` are the rows that could have been suspects, by default all.
     """
     names = measures(rows, "category") if len(suspects) else []
-    overall, best, found = len(suspects) / len(rows if among is None else among), 0.0, ()
+    overall, best = len(suspects) / len(rows if among is None else among), 0.0
+    found: tuple[Excuse, ...] = ()
     unique: tuple[Excuse, ...] = ()
     for name in names:
         codes, seen = np.unique(values_of(rows, name)[suspects], return_counts=True)
@@ -82,12 +86,14 @@ def by_category(
 def by_number(rows: Profiled, suspects: np.ndarray, own: str) -> tuple[Excuse, ...]:
     """The number that lies at one of its own ends in the suspects' rows, and in few others."""
     # A total that follows from the suspect number is no second witness.
-    formulas: list[Formula] = rows.once("formulas", list)
+    formulas = formulas_of(rows)
     derived = {each.names[0] for each in formulas if own in each.names and len(each.names) > 2}
     names = [name for name in measures(rows, "number", "date") if name not in (own, *derived)]
     if len(names) > _MOST_NUMBERS and len(suspects):
         names = _most_one_sided(rows, names, suspects)
-    best, found = _EVIDENCE + math.log(2 * len(rows.encoded.values)) - 3, ()
+    # The bar is mild, since it only takes doubt away.
+    best = math.log(10 * len(rows.encoded.values))
+    found: tuple[Excuse, ...] = ()
     for name in names if len(suspects) else ():
         theirs = np.sort(values_of(rows, name)[suspects])
         spare = len(theirs) // 10

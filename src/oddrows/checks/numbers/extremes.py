@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from oddrows.checks.numbers.arithmetic import are_confirmed
 from oddrows.checks.numbers.doubts import example
+from oddrows.checks.numbers.equations import are_confirmed
 from oddrows.checks.numbers.limits import Limits, limits_of
 from oddrows.checks.numbers.tally import column_of, measures, tally_of, trusted, values_of
 from oddrows.checks.numbers.wording import histogram, slip_sentences, usual_sentences, within
@@ -17,6 +17,7 @@ _SPANS_AHEAD = 10
 _DAYS_AHEAD = 730
 """How far a counter, and at least how far a date, may move on while a model is in use."""
 _SPANS_ASTRAY = 4
+"""A random walk goes about this far in twenty times the fitted period."""
 _SAMPLE_ROWS, _STEADY = 500, 0.15
 """A number wanders if its steps between sampled times are this share of those between any two."""
 

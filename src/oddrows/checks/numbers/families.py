@@ -13,15 +13,18 @@ from oddrows.compute.records import Records, check_array
 from oddrows.compute.threads import map_columns
 
 _MOST_COLUMNS, _ROWS_PER_COLUMN = 40, 5
+"""A covariance needs a few rows per column, and its cost grows with their square."""
 _LEAST_EXPLAINED, _LEAST_PREDICTOR = 0.4, 0.05
 """Shares of variance: from which a number is judged, and from which it helps to judge others."""
 _CLIP = 2.5
 _KNOTS = np.linspace(-3, 3, 9)
 """Predictions at which the residuals' own centre and spread are measured."""
 _PRIOR_ROWS = 20
+"""Rows' worth of belief, at each knot, that no correction is needed."""
 _ROW_FREEDOM = 6
 """A row whose other cells fit badly gets more room, as under Student's t with these degrees."""
 _CLOSE, _FEW_WITNESSES, _BACKED = 0.8, 4, 0.45
+"""The correlation of a witness; how few one ally offsets; the blame that is then left."""
 _CELLS_AT_ONCE = 1 << 17
 
 
@@ -91,15 +94,15 @@ class Family:
 
     def partners(self, column: int) -> list[int]:
         """The up to three columns that, added one by one, predict this one best."""
-        covariance, chosen = self.gaussian.covariance + 1e-9 * np.eye(len(self.names)), []
+        covariance = self.gaussian.covariance + 1e-9 * np.eye(len(self.names))
+        chosen: list[int] = []
         best = 1 / self.gaussian.precision[column, column]
         # A column may tell nothing alone and much with another, so the first is by its weight.
         weights = np.abs(self.gaussian.precision[column]) * best * np.sqrt(np.diag(covariance))
         while len(chosen) < min(3, len(self.names) - 1):
             gains = covariance[column] ** 2 / np.maximum(np.diag(covariance), 1e-9)
-            gains = (
-                gains if gains[np.arange(len(gains)) != column].max() > 0.3 or chosen else weights
-            )
+            if not chosen and np.delete(gains, column).max() < _LEAST_EXPLAINED:
+                gains = weights
             gains[[column, *chosen]] = -1
             chosen.append(at := int(gains.argmax()))
             covariance = covariance - np.outer(covariance[at], covariance[at]) / covariance[at, at]
@@ -134,7 +137,7 @@ class Family:
         blame = peeled.blame[at] * np.where(
             self._are_backed(scores, predictions, deviations, at), _BACKED, 1
         )
-        return Cells(*at, blame, scores[at], predictions[at], deviations[at]), counts
+        return Cells(at[0], at[1], blame, scores[at], predictions[at], deviations[at]), counts
 
     def _are_backed(
         self, scores: np.ndarray, predictions: np.ndarray, deviations: np.ndarray, at: tuple

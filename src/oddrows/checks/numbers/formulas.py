@@ -7,15 +7,18 @@ from itertools import combinations
 import numpy as np
 
 from oddrows.checks.common.wording import quoted
+from oddrows.checks.protocol import Profiled
 
 MOST_NUMBERS = 32
 
 _SEARCH_ROWS, _LEAST_ROWS = 48, 16
 _MOST_TERMS = 12
 _EXACT_SHARE = 0.6
+"""Of the rows, that must keep a formula: all but a third, with room for chance."""
 _LOOSE = 0.2
 """A residual's spread, as a share of the narrowest column's, that a discount or tax may leave."""
 _LEAST_ROUNDED = 25
+"""Whole numbers from this size may be rounded measurements."""
 _PRECISION = 1e-6
 """Relative. Programs often keep only about seven digits."""
 
@@ -72,9 +75,15 @@ class Formula:
         return " ".join(terms).removeprefix("+ ") + constant * bool(self.constant)
 
 
+def formulas_of(rows: Profiled) -> list[Formula]:
+    """Those that these rows have been checked against so far."""
+    return rows.once("formulas", list)
+
+
 def find_formulas(names: list[str], sample: np.ndarray, steps: np.ndarray) -> list[Formula]:
     """``sample`` has a line per column. Of formulas with the same columns, the first is kept."""
-    search, found = _Search(names, sample, steps), {}
+    search = _Search(names, sample, steps)
+    found: dict[frozenset[str], Formula] = {}
     with np.errstate(all="ignore"):
         # The largest number is the one explained: a total by its parts.
         for target in np.argsort(

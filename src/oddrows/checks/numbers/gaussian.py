@@ -13,6 +13,7 @@ import numpy as np
 from oddrows.compute.records import check_array
 
 _FREEDOM = 30
+"""This and the rounds were chosen on the benchmark's first four tables, and matter little."""
 _DOUBTFUL = 3.0
 """Standard deviations from which a row has a cell taken out."""
 _MOST_TAKEN_OUT = 5

@@ -29,6 +29,7 @@ _QUARTILE_RANGES = 3
 _LOG_PRIOR = -3.0
 """Far values in a group are often true. With this, the public tables' few are merely unusual."""
 _TIGHT = 0.15
+"""A spread of prices, as a share. What people spend varies several times as much."""
 _POOLED = 0
 
 

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from oddrows.checks.common.wording import equation, quoted
-from oddrows.checks.numbers.arithmetic import are_confirmed
 from oddrows.checks.numbers.contexts import find_contexts, levels_in
 from oddrows.checks.numbers.doubts import Doubts, example
+from oddrows.checks.numbers.equations import are_confirmed
 from oddrows.checks.numbers.excuses import UNUSUAL
 from oddrows.checks.numbers.grouped import Grouped
 from oddrows.checks.numbers.slips import SURE
@@ -27,6 +27,8 @@ from oddrows.compute.threads import map_columns
 
 _MOST_OWN, _OWN_IN_ALL = 16, 200
 """Groups with a tail of their own, per context and per table. These only bound the work."""
+_KIND_SHARE = 0.1
+"""This much of a group, such as a party's large donors, is no scatter of slips."""
 _MOST = 0.8
 """The category may be the wrong cell, unless undoing a slip settles it."""
 
@@ -90,6 +92,8 @@ class Groups(Check):
         # Where all others agree exactly, a key decides the number, which is another check's job.
         most = np.where(levels.firsts == levels.lasts, UNUSUAL, most)
         is_part = levels.rows - levels.inside > np.maximum(self.many * levels.rows, 1)
+        is_kind = (levels.rows - levels.inside > _KIND_SHARE * levels.rows) & is_part
+        most = np.where(is_kind & (doubts.chances < SURE), UNUSUAL, most)
         ceiling = np.where(is_part & (doubts.probability < LIKELY), rows.near_miss, np.inf)
         evidence, probability = (
             np.minimum(doubts.evidence, ceiling),

@@ -10,6 +10,7 @@ from oddrows.checks.numbers.doubts import Doubts, logistic
 from oddrows.checks.numbers.excuses import UNUSUAL, Excuse, by_category, by_number, excused
 from oddrows.checks.numbers.placeholders import Placeholder
 from oddrows.checks.numbers.ranges import LEAST_ROWS, Range
+from oddrows.checks.numbers.sides import MOST_SHARE
 from oddrows.checks.numbers.slips import (
     DECADES,
     FACTORS,
@@ -21,7 +22,7 @@ from oddrows.checks.numbers.slips import (
     undo,
     undo_centuries,
 )
-from oddrows.checks.numbers.tails import MOST_SHARE, Tail
+from oddrows.checks.numbers.tails import Tail
 from oddrows.checks.numbers.tally import Tally, column_of, is_code, measures, tally_of, values_of
 from oddrows.checks.numbers.wording import within
 from oddrows.checks.protocol import Profiled
@@ -30,11 +31,12 @@ from oddrows.compute.threads import map_columns
 _MODE_SHARE, _MODE_WIDTH = 0.05, 2.5
 """A far group of this share of the rows, whose distances differ by less, is a second mode."""
 _FAR_MODE_SHARE = 0.2
-"""The same for one whose members would each be flagged on their own."""
+"""The same for a wider one, or one whose members would each be flagged on their own."""
 _CLUSTER_WIDTH = 10
 """Slips are scattered. A group whose distances differ by less may be a kind of row."""
 _MOST_KINDS = 3
 _LEAST_IN_A_UNIT = 15
+"""Far values from which their median and spread say something."""
 _TIER_ROWS = 3
 """Values that repeat this often are tiers such as surcharges."""
 _DAYS_PER_EVIDENCE = 30
@@ -42,7 +44,9 @@ _DAYS_PER_EVIDENCE = 30
 _MOST, _MOST_IF_UNDONE = 0.92, 0.99
 """However far out a value is, it may be the one true giant."""
 _SLIP_EVIDENCE = 3.0
+"""At most: about one far value in twenty fits some slip by chance."""
 _MOST_IF_REFUND = 0.8
+"""A negative amount may be a refund, so ``fix`` must not turn it unasked."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +119,7 @@ class Limits:
         limits = replace(self, shares=NO_SLIPS if self.shares else ())
         is_far = tail.evidence(deciles).min() >= bars[1] and len(group.values) >= LEAST_ROWS
         most = _FAR_MODE_SHARE if is_far and is_whole else _MODE_SHARE
-        if width < math.log(_MODE_WIDTH) and group.rows >= most * tally.rows:
+        if group.rows >= (most if width < math.log(_MODE_WIDTH) else _FAR_MODE_SHARE) * tally.rows:
             return replace(limits, modes=(*self.modes, Range.fit(group, *bars, sized=False)))
         return replace(limits, clusters=(*self.clusters, tuple(group.values[[0, -1]].tolist())))
 

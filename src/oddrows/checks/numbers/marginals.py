@@ -13,6 +13,7 @@ from oddrows.compute.records import check_array
 _MOST_COMMON, _LEAST_REPEATS = 256, 3
 _ROUNDS = 10
 _SAMPLE_ROWS, _LEAST_GROUP, _NARROW, _MOST_ODDS = 2000, 5, 0.4, 200
+"""A category counts if it leaves this share of the spread, and never for more than these odds."""
 _SWAPS, _SLIP = 0.5, 0.05
 """Of wrong values: those that are another row's, and those that one given factor made."""
 

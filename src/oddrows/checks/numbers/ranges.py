@@ -7,12 +7,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from oddrows.checks.common.chance import poisson_evidence
-from oddrows.checks.numbers.tails import MOST_SHARE, Side, Tail
+from oddrows.checks.numbers.sides import MOST_SHARE, Side
+from oddrows.checks.numbers.tails import Tail
 from oddrows.checks.numbers.tally import Tally
 
 LEAST_ROWS = 8
 
 _NEAR_ZERO_ROWS = 20
+"""A new value is below the floor if it is further below zero than this many are above."""
 _FLIPPED_SHARE = 0.004
 """From this share, negative values are more and more a kind of row, such as refunds."""
 
@@ -72,7 +74,7 @@ class Range:
         first, median, last = body.quantiles(0.1, 0.5, 0.9).tolist()
         logs = sized and first > 0
         spread = (math.log(last / first) if logs else last - first) / 2.563
-        ends = body.values[[0, -1]].tolist()
+        ends = float(body.values[0]), float(body.values[-1])
         return cls(tally.rows, body.rows, *ends, median, spread, logs, tails, floor, floor_evidence)
 
     def outside(self, values: np.ndarray) -> Outside:

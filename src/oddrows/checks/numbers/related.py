@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from oddrows.checks.common.wording import quoted
-from oddrows.checks.numbers.arithmetic import are_confirmed
 from oddrows.checks.numbers.doubts import Doubts, example, logistic
+from oddrows.checks.numbers.equations import are_confirmed
 from oddrows.checks.numbers.excuses import Excuse, by_category, excused
 from oddrows.checks.numbers.families import Cells, Family, related_sets
 from oddrows.checks.numbers.gaussian import log_slip_density
@@ -23,6 +23,7 @@ from oddrows.checks.protocol import LIKELY, Check, Profiled, Reason, Suspects
 from oddrows.profile.display import format_apart
 
 _LEAST_ROWS = 30
+"""Fewer rows cannot show a relation and its exceptions."""
 _SAMPLE_CELLS, _LEAST_SAMPLE, _MOST_SAMPLE = 100_000, 1000, 6000
 _SMALL = 0.25
 """Standard deviations of a column. A miss of less is seldom a slip, however tight the relation."""
@@ -36,6 +37,7 @@ _CLOSE = 0.06
 """Predictions within this share can tell one unit from another."""
 _LEAST_REPEATS = 5
 _MOST = 0.98
+"""However tight a relation is, a row may be a true exception."""
 
 
 @dataclass(frozen=True, eq=False)

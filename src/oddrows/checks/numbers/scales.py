@@ -13,8 +13,10 @@ _SCORES = np.linspace(-2.25, 2.25, 10)
 _SHARES = np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in _SCORES])
 """The knots. Few, so that the chance wiggles of a sample do not bend a tight relation."""
 _DECILES, _SKEWED = np.array([0.1, 0.5, 0.9]), 1.3
+"""A column is skewed if its upper decile is this many times as far out as its lower."""
 _FAR = 1e6
 _SPIKE_SHARE, _USELESS_SHARE = 0.5, 0.9
+"""From the first share a value is left out, and from the second its column."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ FACTORS = np.array(list(_PRIOR))
 _IS_SHIFT = np.isin(FACTORS, [*_SHIFTS, *(1 / size for size in _SHIFTS)])
 _IS_UNIT = ~_IS_SHIFT & (FACTORS > 0)
 _SHOWN = 0.3
+"""The share of a column's errors from which another unit is believed."""
 _SHARES = np.array([*_PRIOR.values(), 1 - sum(_PRIOR.values())])
 NO_SLIPS = (0.0,) * len(FACTORS) + (1.0,)
 _PRIOR_ROWS, _LEAST_TO_LEARN = 2, 5

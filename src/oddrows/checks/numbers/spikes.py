@@ -30,9 +30,11 @@ _NEARBY, _NEARBY_ZERO = 0.8, 0.6
 """Others are near a value from this share of its distance from the median to the inverse of it.
 Zero is often true, and needs more room."""
 _LEAST_STEPS = 3
+"""A placeholder lies more steps of rounding than this past a decile: 0 among 1 to 5 does not."""
 _FEW_VALUES = 20
 _SURE, _DOUBTFUL = 0.98, 0.8
 _CLEARLY_APART, _ROOMY = 5, 0.3
+"""Sure from this many deciles out; zero is, if the values start at this share of their median."""
 _ODDS_OF_ZERO, _COMMON_ZERO = 14, 0.15
 """A few zeros apart from all other values are seldom true; many are more often."""
 

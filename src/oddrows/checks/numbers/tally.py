@@ -15,7 +15,7 @@ from oddrows.profile.schema import Column
 
 _MOST_DECIMALS = 7
 _STEP_VALUES = 200
-_CODE, _QUANTITY = names.CODE - {"number", "no", "nr"} | {"cd"}, names.COUNT | {"of", "per"}
+_CODE, _QUANTITY = names.CODE | {"cd"}, names.COUNT | {"of", "per"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,9 @@ def measures(rows: Profiled, *kinds: str) -> list[str]:
 
 def is_code(name: str, step: float) -> bool:
     """Whether whole numbers are labels by their column's name, so that size proves no error."""
-    return step == 1 and names.mentions(name, _CODE) and not names.mentions(name, _QUANTITY)
+    # A name that starts with "number" or "no" is that of a count.
+    words = set(names.words_of(name)[1:]) or set(names.words_of(name))
+    return step == 1 and not words.isdisjoint(_CODE) and not names.mentions(name, _QUANTITY)
 
 
 def column_of(rows: Profiled, name: str) -> Column:

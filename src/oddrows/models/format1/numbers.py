@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from oddrows.checks.numbers.arithmetic import Arithmetic, Equation
+from oddrows.checks.numbers.arithmetic import Arithmetic
 from oddrows.checks.numbers.constants import Constants
+from oddrows.checks.numbers.equations import Equation
 from oddrows.checks.numbers.extremes import Extremes
 from oddrows.checks.numbers.formulas import Formula
 from oddrows.checks.numbers.grouped import Grouped, Levels
@@ -51,10 +52,10 @@ class _Fences(Records):
         strength = -math.log(false_alarm)
         cut = strength + math.log(sum(check.families for check in CHECKS) * tests)
         ends = {-int(self.side[0]): float(self.opposite[0])}
-        tails, floor, floor_evidence, beyond = [], 0.0, 0.0, {}
+        tails, floor, floor_evidence, beyond = [], 0.0, 0.0, {-1: 0, 1: 0}
         for at, side in enumerate(self.side.tolist()):
             start, reach, bend, weight, bar, less, most = self.curve[at].tolist()
-            beyond[side] = max(beyond.get(side, 0), int(self.beyond[at]))
+            beyond[side] = max(beyond[side], int(self.beyond[at]))
             ends[side] = float(self.anchor[at])
             if self.context[at] == _BY_SIGN:
                 floor, floor_evidence = -start, max(most - strength + cut, 0)
