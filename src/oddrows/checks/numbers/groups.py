@@ -94,12 +94,9 @@ class Groups(Check):
         is_part = levels.rows - levels.inside > np.maximum(self.many * levels.rows, 1)
         is_kind = (levels.rows - levels.inside > _KIND_SHARE * levels.rows) & is_part
         most = np.where(is_kind & (doubts.chances < SURE), UNUSUAL, most)
-        ceiling = np.where(is_part & (doubts.probability < LIKELY), rows.near_miss, np.inf)
-        evidence, probability = (
-            np.minimum(doubts.evidence, ceiling),
-            np.minimum(doubts.probability, most),
-        )
-        return replace(doubts, evidence=evidence, probability=probability)
+        is_mild = (is_part & (doubts.probability < LIKELY)) | (is_kind & (most < LIKELY))
+        evidence = np.minimum(doubts.evidence, np.where(is_mild, rows.near_miss, np.inf))
+        return replace(doubts, evidence=evidence, probability=np.minimum(doubts.probability, most))
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
         grouped: Grouped = suspects.detail.model

@@ -34,6 +34,7 @@ _FAR_MODE_SHARE = 0.2
 """The same for a wider one, or one whose members would each be flagged on their own."""
 _CLUSTER_WIDTH = 10
 """Slips are scattered. A group whose distances differ by less may be a kind of row."""
+_LOOSE = 0.3
 _MOST_KINDS = 3
 _LEAST_IN_A_UNIT = 15
 """Far values from which their median and spread say something."""
@@ -86,7 +87,10 @@ class Limits:
         values = values_of(rows, name) if values is None else values
         usual, far, excuses = _range_and_excuses(rows, name, tally, bars, members, values, sized)
         limits = cls(usual, excuses=excuses)
-        if sized and len(far):
+        if usual.logs and usual.spread > _LOOSE and tally.is_round:
+            # Among round sums of many sizes, one more zero is no sign of a slip.
+            limits = replace(limits, shares=NO_SLIPS)
+        elif sized and len(far):
             limits = replace(limits, step=tally.step)._with_slips(Tally.of(far), members is None)
         for tail in usual.tails:
             if tail.far_rows >= max(LEAST_ROWS, tally.rows / 100):

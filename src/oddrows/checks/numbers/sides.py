@@ -32,8 +32,8 @@ _LEAST_GAP = 1.25
 """As a ratio of distances: a gap that is worth a test."""
 _LONG_TAIL, _BIN, _LEAST_DEFICIT = 12, 1.5, 0.7
 """A tail this long is searched for a valley, in bins of this ratio, of half the usual height."""
-_FAR, _FAR_PAST_VALLEY = 1.5, 4
-"""The middle of a far group lies this many times as far out as the edge, or it is a shoulder."""
+_FAR, _FAR_GROUP, _FAR_PAST_VALLEY = 1.5, 2, 4
+"""A value, or a group's middle, lies this many times as far out as the edge, or is a shoulder."""
 _MARKS = np.unique(np.floor(1.2 ** np.arange(140)).astype(np.int64) - 1)
 """Depths at which a side is looked at first."""
 
@@ -152,7 +152,9 @@ class Side:
         repeats = self.counts[:start].mean()
         is_tier = repeats >= max(3, self.counts[start : start + _LEAST_TAIL].mean() / 10)
         tail = self._fit(start, is_tier)
-        if tail.log_ratios(self.values[start // 2 :][:1])[0] < math.log(_FAR):
+        if tail.log_ratios(self.values[start // 2 :][:1])[0] < math.log(
+            _FAR if start == 1 else _FAR_GROUP
+        ):
             return None, 0.0
         censored = self._fit(start, is_tier, start)
         evidence = censored.evidence(self.values[start - 1 : start], start)[0]

@@ -29,6 +29,8 @@ _PRIOR_ROWS, _LEAST_TO_LEARN = 2, 5
 _ROUNDS = 20
 DECADES = 3.0
 """Over which any other wrong value is taken to be spread."""
+_WIDE = 0.7
+"""A spread of logs at which a tenth or ten times of most values would fit as well."""
 _DIGITS_ODDS = 10
 """How much it tells that a value has a digit more or less than its column writes."""
 SURE = 0.95
@@ -94,6 +96,8 @@ def slip_shares(values: np.ndarray, expected: Expected, units: bool) -> tuple[fl
 def undo(values: np.ndarray, expected: Expected, shares: tuple[float, ...] = ()) -> Undone:
     weights = np.array(shares or _SHARES)
     weights[:-1][_IS_UNIT & (weights[:-1] < _SHOWN)] = 0
+    if expected.logs and np.max(expected.spread) > _WIDE:
+        weights[:-1][FACTORS > 0] = 0
     weighted = _likelihood_ratios(values, expected) * weights
     best, total = weighted[:, :-1].argmax(axis=1), weighted.sum(axis=1)
     chances, undone = weighted[np.arange(len(best)), best] / total, values / FACTORS[best]

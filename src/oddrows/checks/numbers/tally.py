@@ -14,7 +14,7 @@ from oddrows.profile import names
 from oddrows.profile.schema import Column
 
 _MOST_DECIMALS = 7
-_STEP_VALUES = 200
+_STEP_SHARES = np.linspace(0.005, 0.995, 100)
 _CODE, _QUANTITY = names.CODE | {"cd"}, names.COUNT | {"of", "per"}
 
 
@@ -63,13 +63,22 @@ class Tally:
     def quantiles(self, *shares: float) -> np.ndarray:
         return self.values[self.depths.searchsorted(np.multiply(shares, self.rows))]
 
-    @cached_property
+    @property
     def step(self) -> float:
         """The power of ten to which most values are rounded; 0 if they have all their digits."""
-        weights = self.counts[:: len(self.values) // _STEP_VALUES + 1]
-        some = self.values[:: len(self.values) // _STEP_VALUES + 1]
-        steps = 10.0 ** -np.arange(_MOST_DECIMALS + 1)
-        enough = are_multiples(some, steps[:, None]) @ weights >= 0.6 * weights.sum()
+        return min(self._coarsest_step, 1.0)
+
+    @property
+    def is_round(self) -> bool:
+        """Whether most values end in 0, as sums that people choose do."""
+        return self._coarsest_step > 1
+
+    @cached_property
+    def _coarsest_step(self) -> float:
+        some = self.values[self.depths.searchsorted(_STEP_SHARES * self.rows)]
+        steps = 10.0 ** -np.arange(-1, _MOST_DECIMALS + 1)
+        some = some[some != 0] if some.any() else some
+        enough = are_multiples(some, steps[:, None]).sum(axis=1) >= 0.6 * len(some)
         return float(steps[enough.argmax()]) if enough.any() else 0.0
 
 
