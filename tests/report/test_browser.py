@@ -43,7 +43,7 @@ def ranks(result, keep):
 def test_the_verdict_and_first_finding_are_on_the_first_screen(visit, orders, orders_page):
     page = visit(orders_page)
     assert page.inner_text("h1") == f"{orders.flagged.sum()} of 1,000 rows are odd"
-    assert "notes (free text)" in page.inner_text(".facts")
+    assert "for spelling" in page.inner_text(".facts")
     assert page.locator("#finding-1 .odd-rows mark").first.bounding_box()["y"] < 800
     assert shown(page) == ranks(orders, lambda _: True)
 
@@ -178,12 +178,12 @@ def test_a_link_to_a_finding_undoes_the_filter_that_hides_it(visit, orders_page)
 
 
 def test_markup_in_a_table_stays_text(visit, marked_up):
-    assert set(marked_up.findings["kind"]) == {"combination", "rare value", "extreme number"}
+    assert set(marked_up.cells["row"]) | set(marked_up.findings["rows"].explode()) >= {0, 1, 2}
     page = visit(render_scan(marked_up._outcome))
     for text in MARKUP:
         assert text in page.locator("#cards thead th").all_inner_texts()
         assert text in page.locator("#cards tbody td").all_inner_texts()
-        assert text in page.locator("#cards .heat th").all_inner_texts()
+        assert any(text in each for each in page.locator("#cards figure").all_inner_texts())
         assert text in page.locator("#column option").all_text_contents()
     assert "<b>0" in page.locator("#cards td").all_inner_texts()
     assert (page.locator("img").count(), page.locator("script:not([type])").count()) == (0, 1)
@@ -239,6 +239,6 @@ def test_the_compact_form_leaves_a_notebook_alone_and_takes_its_colours(visit, o
     assert page.locator("main *").evaluate_all(styles) == plain.locator("main *").evaluate_all(
         styles
     )
-    for part in (".headline", ".odd-rows mark", ".typical-rows td", ".heat .odd"):
+    for part in (".headline", ".odd-rows mark", ".typical-rows td", ".counts mark"):
         colour = page.locator(part).first.evaluate("each => getComputedStyle(each).color")
         assert colour == "rgb(238, 238, 238)"

@@ -137,7 +137,7 @@ def test_new_rows_are_told_apart_from_fitted_ones(next_orders):
 
 
 def test_a_single_new_row_has_a_report(orders):
-    cells = orders._outcome.table.cells.drop("order_id")
+    cells = orders._outcome.table.cells
     for row in np.flatnonzero(orders.flagged).tolist():
         result = orders.model.scan(cells[row])
         assert ("1 of 1 new row is odd" in render_scan(result._outcome)) == result.flagged[0]

@@ -68,14 +68,16 @@ def make_cards(
         picture = drawn(finding.why.picture and finding.why.picture(), _meant(finding, 0))
         if not odd:
             return Evidence(None, 0, (), picture)
+        suggestions = tuple(
+            None if text is None else f"{'about ' * finding.estimated}{cut(text) or MISSING}"
+            for text in finding.suggestions[: len(odd)]
+        )
+        width = max(len(text or "") for text in ("Suggested", *suggestions)) + 3
         excerpt = excerpter.excerpt(
             odd + typical,
             [*finding.marked, *finding.columns],
             {row: dict.fromkeys(finding.marked, _meant(finding, at)) for at, row in enumerate(odd)},
-        )
-        suggestions = tuple(
-            None if text is None else f"{'about ' * finding.estimated}{cut(text) or MISSING}"
-            for text in finding.suggestions[: len(odd)]
+            width * any(suggestions),
         )
         return Evidence(excerpt, len(odd), suggestions * any(suggestions), picture)
 

@@ -68,9 +68,10 @@ class Excerpter:
         rows: Sequence[int],
         key_columns: Sequence[str],
         odd_cells: Mapping[int, Mapping[str, str]],
+        beside: int = 0,
     ) -> Excerpt:
         """``key_columns`` come first. ``odd_cells`` has the columns to mark in each row, each with
-        what it may be a slip for."""
+        what it may be a slip for. ``beside`` is the width of anything else on the lines."""
         table, columns = self.outcome.table, [*key_columns, *self._typed]
         columns = list(dict.fromkeys(columns))
         shown = columns[:_MOST_COLUMNS]
@@ -103,7 +104,9 @@ class Excerpter:
         numbers = {
             each.name for each in self.outcome.encoded.schema.columns if each.kind == "number"
         }
-        headings = _headings(numbers, texts, key_columns, self.characters_in_print - id_width)
+        headings = _headings(
+            numbers, texts, key_columns, self.characters_in_print - id_width - beside
+        )
         headings = tuple(each._replace(name=self.names[each.name]) for each in headings)
         return Excerpt(headings, lines, ", ".join(ids[0]) or None, len(columns) - len(shown))
 

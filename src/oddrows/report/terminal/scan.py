@@ -23,7 +23,8 @@ def summary_lines(
     """The verdict, the ``top`` findings and a few near misses, with rows from ``first_row``."""
     summary, findings = summarise(outcome), outcome.findings
     yield from wrapped(f"{summary.verdict}.", width, style="bold")
-    yield from wrapped(" ".join([*summary.gist, summary.caveat]).strip(), width)
+    for sentence in (*summary.gist, summary.caveat):
+        yield from wrapped(sentence, width)
     digits, level = len(str(min(top, len(findings)))), None
     for number, finding in enumerate(findings[:top], 1):
         if finding.level != level:
