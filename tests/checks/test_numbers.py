@@ -306,4 +306,5 @@ def test_diamonds_blames_the_lengths_and_not_the_carat(data_dir):
     found = likely(oddrows.scan(oddrows.read_table(data_dir / "real/diamonds.csv.gz")))
     known = {"x": [11182, 33102], "y": [24067, 49189, 2274, 15235], "z": [2207, 48410, 14635]}
     assert {(row, name) for name, rows in known.items() for row in rows} <= set(found)
+    assert float(found[24067, "y"]) == pytest.approx(8.05, abs=0.1)
     assert found[48410, "z"] == "3.18" and sum(name == "carat" for _, name in found) <= 5

@@ -14,7 +14,7 @@ from oddrows.checks.numbers.equations import are_confirmed
 from oddrows.checks.numbers.excuses import UNUSUAL
 from oddrows.checks.numbers.grouped import Grouped
 from oddrows.checks.numbers.slips import SURE
-from oddrows.checks.numbers.tally import column_of, values_of, wrong_rows
+from oddrows.checks.numbers.tally import column_of, values_of
 from oddrows.checks.numbers.wording import (
     band_words,
     histogram,
@@ -29,6 +29,8 @@ _MOST_OWN, _OWN_IN_ALL = 16, 200
 """Groups with a tail of their own, per context and per table. These only bound the work."""
 _KIND_SHARE = 0.1
 """This much of a group, such as a party's large donors, is no scatter of slips."""
+_DULL = 0.01
+"""A value with less probability is only just past a large group's sharp edge."""
 _MOST = 0.8
 """The category may be the wrong cell, unless undoing a slip settles it."""
 
@@ -66,8 +68,11 @@ class Groups(Check):
                 continue
             if not len(doubts := each.doubts(rows, self.tests)):
                 continue
-            # Of a cell that is blamed already, a group can only add what belongs there.
-            kept = (doubts.chances >= SURE) | ~np.isin(doubts.rows, wrong_rows(rows, each.target))
+            kept = np.ones(len(doubts), dtype=bool)
+            for earlier in rows.likely_errors(each.target):
+                # A group can add only what belongs there, and only to what one column showed.
+                adds = (doubts.chances >= SURE) & (len(earlier.columns) == 1)
+                kept &= adds | ~np.isin(doubts.rows, earlier.rows)
             kept &= ~are_confirmed(rows, each.target, doubts.rows)
             if each.given in rows.encoded.schema.roles.entities:
                 # A customer's odd amount is no error, and its habits have a check of their own.
@@ -95,6 +100,7 @@ class Groups(Check):
         is_kind = (levels.rows - levels.inside > _KIND_SHARE * levels.rows) & is_part
         most = np.where(is_kind & (doubts.chances < SURE), UNUSUAL, most)
         is_mild = (is_part & (doubts.probability < LIKELY)) | (is_kind & (most < LIKELY))
+        is_mild |= doubts.probability < _DULL
         evidence = np.minimum(doubts.evidence, np.where(is_mild, rows.near_miss, np.inf))
         return replace(doubts, evidence=evidence, probability=np.minimum(doubts.probability, most))
 

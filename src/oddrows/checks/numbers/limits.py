@@ -34,7 +34,8 @@ _FAR_MODE_SHARE = 0.2
 """The same for a wider one, or one whose members would each be flagged on their own."""
 _CLUSTER_WIDTH = 10
 """Slips are scattered. A group whose distances differ by less may be a kind of row."""
-_LOOSE = 0.3
+_LOOSE = 0.1
+"""A spread of logs from which round sums are choices, and no longer one price."""
 _MOST_KINDS = 3
 _LEAST_IN_A_UNIT = 15
 """Far values from which their median and spread say something."""

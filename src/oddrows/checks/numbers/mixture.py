@@ -24,7 +24,7 @@ _FAR = 15
 _PER_LOG = 16
 _SIDE = 12 * _PER_LOG
 BINS = 2 * _SIDE
-_PRIOR_SLIPS = 2
+_PRIOR_SLIPS = 8
 """A column's rate is shrunk towards its neighbours' with the weight of this many slips."""
 _ROUNDS, _SURELY = 12, 8
 """EM starts from the guess that residuals of this size are slips."""

@@ -25,8 +25,9 @@ from oddrows.profile.display import format_apart
 _LEAST_ROWS = 30
 """Fewer rows cannot show a relation and its exceptions."""
 _SAMPLE_CELLS, _LEAST_SAMPLE, _MOST_SAMPLE = 100_000, 1000, 6000
-_SMALL = 0.25
-"""Standard deviations of a column. A miss of less is seldom a slip, however tight the relation."""
+_SMALL, _SMALL_DEVIATIONS = (0.25, 0.6), 6
+"""A miss of so few of the column's standard deviations is seldom a slip: this many of the
+residual's, but within those bounds. Chosen on the benchmark's first four tables."""
 _NEGLIGIBLE, _LEAST_STEPS = 0.1, 1.5
 """A miss of fewer standard deviations, or steps of rounding, is no finding at all."""
 _FARTHEST = 4.0
@@ -81,8 +82,9 @@ class Relation:
         """Each cell's evidence, and the chance that it or a cell in its stead is wrong."""
         ratios = self.mixtures.log_ratios(cells.columns, cells.residuals, cells.slips)
         rates = self.mixtures.rates[cells.columns]
+        small = np.clip(_SMALL_DEVIATIONS * cells.deviations, *_SMALL)
         misses = (cells.scores - cells.predictions) ** 2
-        wrong = logistic(ratios + np.log(rates / (1 - rates))) * misses**2 / (misses**2 + _SMALL**4)
+        wrong = logistic(ratios + np.log(rates / (1 - rates))) * misses**2 / (misses**2 + small**4)
 
         counts = (misses >= _NEGLIGIBLE**2) & (np.abs(cells.predictions) <= _FARTHEST)
         own = ratios - np.log(np.maximum(self.rows, 1))[cells.columns]

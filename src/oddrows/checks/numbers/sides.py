@@ -152,9 +152,9 @@ class Side:
         repeats = self.counts[:start].mean()
         is_tier = repeats >= max(3, self.counts[start : start + _LEAST_TAIL].mean() / 10)
         tail = self._fit(start, is_tier)
-        if tail.log_ratios(self.values[start // 2 :][:1])[0] < math.log(
-            _FAR if start == 1 else _FAR_GROUP
-        ):
+        middle, least = self.values[start // 2 :][:1], _FAR if start == 1 else _FAR_GROUP
+        is_near = self.logs and tail.edge < least * middle[0]
+        if is_near or tail.log_ratios(middle)[0] < math.log(_FAR if self.logs else least):
             return None, 0.0
         censored = self._fit(start, is_tier, start)
         evidence = censored.evidence(self.values[start - 1 : start], start)[0]
