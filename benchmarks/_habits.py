@@ -33,6 +33,8 @@ HABITS = {
     "short histories": Habits(cards=1500, rows_each=12, hours="office"),
     "follow-ups, uneven spreads": Habits(spread=(0.15, 0.5), follow_ups=0.1),
     "small": Habits(cards=60, rows_each=50, days=60),
+    "few busy cards": Habits(120, 300, 365, "two peaks", (0.2, 0.45), follow_ups=0.03),
+    "one month, all quirks": Habits(900, 25, 30, "shifts", (0.25, 0.4), 0.3, True, 0.02, 3),
 }
 KINDS = ("amount", "hour", "burst", "twice", "shared")
 

@@ -18,10 +18,10 @@ from oddrows.profile.encoding import encode
 from oddrows.tables.frames import as_table
 
 OWN = ("intervals", "shifts", "series", "habits", "activity")
-SEEDS = range(200, 205)
+SEEDS = range(300, 305)
 HELD_OUT = {
-    "held out: few busy cards": Habits(120, 300, 365, "two peaks", (0.2, 0.45), follow_ups=0.03),
-    "held out: a month, everything": Habits(900, 25, 30, "shifts", (0.25, 0.4), 0.3, True, 0.02, 3),
+    "held out: offices, half a year": Habits(250, 120, 180, "office", (0.2, 0.45), 0.1, offices=2),
+    "held out: three weeks, rent": Habits(700, 30, 21, "peak", (0.3, 0.45), 0.05, True, 0.05),
 }
 """No setting was chosen on these seeds, or on these habits."""
 
@@ -66,11 +66,11 @@ def payment_lines():
         cases = 10 if habits.cards > 100 else 3
         yield line(name, (outcome(payments(habits, seed, cases)) for seed in SEEDS))
     some = list(product(HABITS.values(), SEEDS[:3]))
-    yield line("all six, no case", (outcome(payments(*each, 0)) for each in some))
+    yield line("the eight, no case", (outcome(payments(*each, 0)) for each in some))
     for rate in (0.01, 0.2):
         alone = (outcome(payments(*each, 1), false_alarm=rate) for each in some)
-        yield line(f"all six, one case of each kind, at {rate}", alone)
-        yield line(f"all six, new rows, at {rate}", (later(*each, rate) for each in some[::3]))
+        yield line(f"the eight, one case of each kind, at {rate}", alone)
+        yield line(f"the eight, new rows, at {rate}", (later(*each, rate) for each in some[::3]))
 
 
 def series_lines():

@@ -19,14 +19,14 @@ _SHAPES = np.array([1e-3, 0.01, 0.025, 0.05, 0.1, 0.2, 0.35, 0.6, 1, 2, 4])
 """Shape over scale, in units of the median excess."""
 _LOG_PRIOR = -5 * np.log1p(_SHAPES)
 """Chosen by simulation: a short table still keeps the promised rate under Student's t."""
-_TAIL_SHARE, _MOST_VALUES = 0.1, 10_000
+TAIL_SHARE, MOST_VALUES = 0.1, 10_000
 """A longer table has no longer a tail, which therefore starts further out."""
 _MOST_FAR = 0.03
 """The share of the values that a far group may have; more are a kind of row."""
 _GAPS_TRIED = 5
 _LEAST_RATIO = 1.4
 """Of a far group to the last ordinary value. Any nearer, it is a shoulder of the tail."""
-_FALSE_SHARE, _MOST_FALSE = 0.05, 0.5
+_FALSE_SHARE, _MOST_FALSE = 0.1, 0.5
 """Of a group that passes as a whole, chance may account for this share, and so many values."""
 
 
@@ -51,10 +51,10 @@ class Exceedances:
             raise ValueError("a tail needs a rate, a total and a weight for each shape")
 
     @classmethod
-    def fit(cls, values: np.ndarray, step: float, cut: float, share: float = _TAIL_SHARE) -> Self:
+    def fit(cls, values: np.ndarray, step: float, cut: float, share: float = TAIL_SHARE) -> Self:
         """The tail is this ``share`` of two or more values, which are rounded to ``step``."""
         size = max(
-            int(share * min(len(values), _MOST_VALUES)), min(len(values) // 3, 100), LEAST_VALUES
+            int(share * min(len(values), MOST_VALUES)), min(len(values) // 3, 100), LEAST_VALUES
         )
         most = min(max(int(_MOST_FAR * len(values)), min(len(values) // 8, 15), 1), 10 * size)
         start = max(len(values) - size - most - 1, 0)

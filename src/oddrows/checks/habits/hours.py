@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from oddrows.checks.common.events import entity_codes, events_of, of_entity, trusted
-from oddrows.checks.common.exceedances import Exceedances
+from oddrows.checks.common.exceedances import MOST_VALUES, TAIL_SHARE, Exceedances
 from oddrows.checks.common.text_columns import typed
 from oddrows.checks.common.wording import quoted
 from oddrows.checks.pictures import Counts
@@ -68,7 +68,11 @@ class Hours:
         distances = _distances(visited)
         weights = np.log(visited.sum(axis=1).clip(max=_MOST_VISITS))
         residuals = (distances * weights[:, None]).ravel()[cells[visits]]
-        tail = Exceedances.fit(residuals, float(np.median(weights)), cut)
+        # The many visits at no distance are no part of the tail.
+        share = min(
+            0.9 * np.count_nonzero(residuals) / min(len(residuals), MOST_VALUES), TAIL_SHARE
+        )
+        tail = Exceedances.fit(residuals, float(np.median(weights)), cut, share)
         return cls(entity, time, places, counts, distances, weights, tail)
 
     def detect(self, rows: Profiled, correction: float) -> Suspects:

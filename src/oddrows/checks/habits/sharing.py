@@ -18,7 +18,7 @@ from oddrows.tables.wording import counted
 _USUAL_SHARE, _MOST_USUAL = 0.9, 5
 """A column is private if nine in ten of its values have no more entities than this."""
 _LEAST_ENTITIES = 5
-_WINDOWS = 4.0 ** -np.arange(1, 7)
+_WINDOWS = 2.0 ** -np.arange(2, 13)
 """As parts of the time that the fitted table covers."""
 _UNUSUAL = 0.1
 

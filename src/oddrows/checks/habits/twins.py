@@ -78,6 +78,7 @@ class Twins:
         prior = np.sqrt(
             (np.count_nonzero((rest[1:] == rest[:-1]) & is_apart) + 1) / (is_apart.sum() + 1)
         )
+        prior = max(prior, min(is_equal.sum() / 10, 1))  # Or in full, where rows do repeat.
         fresh = ((is_equal & is_fresh).sum() + prior) / (is_fresh.sum() + 1)
         apart, equal = int(is_apart.sum()), int(is_equal.sum())
         return cls(entity, time, columns, float(window), apart, equal, float(fresh))
