@@ -49,6 +49,8 @@ def functions(frame, labels, folder):
     yield "scan", keeping("scan", lambda: oddrows.scan(frame))
     result = made["scan"]
     yield "findings", lambda: result.findings
+    yield "questions", lambda: result.questions
+    yield "fixed", result.fixed
     yield "explain", lambda: str(result.explain(0))
     yield "to_html", lambda: result.to_html(folder / "report.html")
     for suffix in OUTPUTS:
@@ -81,6 +83,7 @@ def commands(folder):
     for name, arguments in {
         "scan": ["scan", table],
         "scan --out --report": ["scan", table, *out, "--report", folder / "report.html"],
+        "fix": ["fix", table, *out],
         "explain": ["explain", table, "--row", 1],
         "subspaces --sizes 1": ["subspaces", table, "--sizes", 1, "--per-row", *out],
         "score, a scan's model": ["score", folder / "scan.oddrows", table, *out],

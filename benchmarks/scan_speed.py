@@ -46,14 +46,13 @@ def time_one(job, source):
     print(seconds(lambda: globals()[job](frame), 2))
 
 
-def line(name, ours, peer, peer_seconds, target, memory):
+def line(name, ours, peer, peer_seconds, memory):
     return (
         name,
         f"{ours:.2f}",
         peer,
         f"{peer_seconds:.2f}",
         f"{peer_seconds / ours:.2f}",
-        target,
         f"{memory:.2f}",
     )
 
@@ -65,7 +64,7 @@ def from_frames():
     ]:
         _, memory, ours = run_python("-m", "benchmarks.scan_speed", "scan", source)
         theirs = run_python("-m", "benchmarks.scan_speed", job, source)[2]
-        yield line(name, float(ours), peer, float(theirs), 2, memory)
+        yield line(name, float(ours), peer, float(theirs), memory)
 
 
 def from_files(folder):
@@ -81,18 +80,18 @@ def from_files(folder):
     importing = min(run_python("-c", "import pyod.models.iforest")[0] for _ in range(5))
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "cache")
     cold, memory, _ = command(1000)
-    yield line("1,000 x 20 CSV, first run", cold, "importing IForest", importing, 0.1, memory)
+    yield line("1,000 x 20 CSV, first run", cold, "importing IForest", importing, memory)
     warm, memory, _ = min(command(1000) for _ in range(5))
-    yield line("1,000 x 20 CSV, later runs", warm, "importing IForest", importing, 1, memory)
+    yield line("1,000 x 20 CSV, later runs", warm, "importing IForest", importing, memory)
     command(SMALL)  # Anything that only a long table needs is compiled here.
-    for rows, target in [(SMALL, ""), (LARGE, 2)]:
+    for rows in (SMALL, LARGE):
         ours, memory, _ = command(rows)
         theirs = run_python("-m", "benchmarks.scan_speed", "", folder / f"{rows}.csv")[0]
-        yield line(f"{rows:,} x 20 CSV", ours, "pandas + one-hot + IForest", theirs, target, memory)
+        yield line(f"{rows:,} x 20 CSV", ours, "pandas + one-hot + IForest", theirs, memory)
 
 
 def main():
-    header = ["work", "seconds", "peer", "its seconds", "times faster", "target", "peak GB"]
+    header = ["work", "seconds", "peer", "its seconds", "times faster", "peak GB"]
     with tempfile.TemporaryDirectory() as folder:
         print_table("Scan", header, chain(from_frames(), from_files(Path(folder))))
 
