@@ -203,4 +203,4 @@ def test_the_male_wife_and_the_age_of_455(data_dir):
     assert adult.findings["values"][:3].to_list() == first
     patients = oddrows.scan(oddrows.read_table(data_dir / "raw/hypothyroid.csv"))
     assert ["455"] in patients.findings["values"].to_list() and patients.flagged.sum() <= 30
-    assert patients.near_misses["columns"].to_list().count(["age", "pregnant"]) == 2
+    assert (["age", "pregnant"], [1137, 2210]) in patients.near_misses["columns", "rows"].rows()

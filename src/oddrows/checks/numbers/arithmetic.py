@@ -27,6 +27,7 @@ class Arithmetic(Check):
 
     name = "arithmetic"
     looks_for = "sums and products"
+    topic = "contradictions"
 
     equations: tuple[Equation, ...]
     is_skipped: bool = False

@@ -28,6 +28,7 @@ class Extremes(Check):
 
     name = "extremes"
     looks_for = "extreme values"
+    topic = "stray values"
 
     limits: dict[str, Limits]
     steps: dict[str, float]

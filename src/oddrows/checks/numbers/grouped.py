@@ -91,10 +91,9 @@ class Grouped:
         if len(small) >= 2 * LEAST_ROWS:
             first, medians[is_small], third = quartiles(values[small], level_of[small])
             ratios = bool(first.min() > 0) and column_of(rows, target).kind == "number"
+            # Few rows make a weak test, which needs no allowance to be cautious.
             own_values = _relative(values[small], medians[level_of[small]], ratios)
-            pooled = Limits.fit(
-                rows, target, Tally.of(own_values), tests, small, own_values, ratios
-            )
+            pooled = Limits.fit(rows, target, Tally.of(own_values), 1, small, own_values, ratios)
             lows[is_small], highs[is_small] = _bounds(
                 pooled, first, medians[is_small], third, ratios
             )
@@ -145,7 +144,11 @@ class Grouped:
                 judged = _relative(judged, medians, self.ratios)
             if limits := self.limits[at]:
                 how = (self.step, medians, _LOG_PRIOR)
-                parts.append(limits.doubts(rows, self.target, tests, members, judged, *how))
+                parts.append(
+                    limits.doubts(
+                        rows, self.target, tests if at != _POOLED else 1, members, judged, *how
+                    )
+                )
         doubts = Doubts.joined(parts)
         return replace(doubts, causes=np.zeros_like(doubts.causes))
 

@@ -41,6 +41,7 @@ class Groups(Check):
 
     name = "groups"
     looks_for = "numbers against a category"
+    topic = "contradictions"
 
     grouped: tuple[Grouped, ...]
     tests: int

@@ -132,6 +132,7 @@ class Related(Check):
 
     name = "related"
     looks_for = "numbers against related numbers"
+    topic = "contradictions"
 
     relations: tuple[Relation, ...]
 

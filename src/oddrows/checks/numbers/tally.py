@@ -75,6 +75,8 @@ class Tally:
 
     @cached_property
     def _coarsest_step(self) -> float:
+        if not self.rows:
+            return 0.0
         some = self.values[self.depths.searchsorted(_STEP_SHARES * self.rows)]
         steps = 10.0 ** -np.arange(-1, _MOST_DECIMALS + 1)
         some = some[some != 0] if some.any() else some
