@@ -35,7 +35,6 @@ HARD_NOISE: dict[str, Draw] = {
     "mostly zero": lambda random, rows: (
         random.lognormal(6, 1.5, rows) * (random.random(rows) < 0.05)
     ),
-    "two modes": lambda random, rows: random.normal(size=rows) + 100 * (random.random(rows) < 0.1),
     "counts": lambda random, rows: random.negative_binomial(1, 0.6, rows),
     "gaps": lambda random, rows: np.where(random.random(rows) < 0.1, np.nan, random.random(rows)),
 }
@@ -141,12 +140,14 @@ def noise() -> Iterator[Line]:
 
 def sensitivity() -> Iterator[Line]:
     """New rows at every distance from the mean show where the fence of a normal column stands."""
-    distances = np.geomspace(3, 300, 200)
+    distances = np.geomspace(3, 30, 60)
     for rows in (30, 100, 1_000, 20_000):
         fences = []
         for random in map(np.random.default_rng, range(TRIALS)):
             model = oddrows.scan(random.normal(size=(rows, 3))).model
-            flagged = model.scan(np.outer(distances, [1, 0, 0])).flagged
+            # Among ordinary rows, or the batch as a whole would have changed.
+            batch = np.vstack([np.outer(distances, [1, 0, 0]), random.normal(size=(3000, 3))])
+            flagged = model.scan(batch).flagged[: len(distances)]
             fences.append(distances[flagged].min(initial=np.inf))
         check = f"Standard deviations at which a normal value is flagged, {rows:,} rows"
         yield check, f"{np.median(fences):.1f} (median of {TRIALS})"

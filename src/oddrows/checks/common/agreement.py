@@ -13,8 +13,8 @@ _SAMPLE_ROWS = 30_000
 """Of 5 million rows in groups of three, this many still hold about 150 pairs from one group."""
 _MOST_PAIRS = 1_000
 """A share is then known to within 0.03."""
-_MOST_COMPARISONS = 200_000_000
-"""Over all pairs of columns, which takes about a second."""
+_MOST_COMPARISONS = 15_000_000
+"""Over all pairs of columns, which takes about a tenth of a second."""
 
 
 def scrambled_sample(encoded: Encoded) -> np.ndarray:

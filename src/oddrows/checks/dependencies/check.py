@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from oddrows.checks.common.agreement import MISSING
+from oddrows.checks.common.text_columns import rule_evidence
 from oddrows.checks.common.wording import quoted
 from oddrows.checks.dependencies.blame import WORTH_SHOWING, Blame, Blamed, plainest
 from oddrows.checks.dependencies.dependency import Dependency, cell
@@ -111,16 +112,17 @@ class Dependencies(Check):
     ) -> Suspects:
         each = self.dependencies[blamed.dependency]
         key, target = codes[each.key][odd], codes[each.target][odd]
-        odds = np.log(blamed.contradiction / (1 - blamed.contradiction))
         # Among flagged rows, those that more rows contradict rank higher.
         rarity = np.log1p(each.agreeing[key] / np.maximum(each.seen(key, target)[0], 1))
-        evidence = rows.cut + odds + (odds >= 0) * (rarity + each.strength * (target >= 0))
+        weight = (blamed.contradiction >= LIKELY) * (rarity + each.strength * (target >= 0))
+        # An exception is no surer than the dependency, unless that is beyond doubt.
+        ceiling = each.evidence if each.evidence < rule_evidence(LIKELY) else np.inf
         return Suspects(
             kind,
             (each.key, each.target),
             blamed.column,
             odd,
-            np.where(each.evidence >= rows.cut, evidence, np.minimum(evidence, each.evidence)),
+            np.minimum(rule_evidence(blamed.contradiction) + weight, ceiling),
             blamed.probability,
             np.where(blamed.probability >= LIKELY, 0, cell(key + 1, target)),
             self.levels[blamed.column].texts(rows, blamed.value) if blamed.column else None,

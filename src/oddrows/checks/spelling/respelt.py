@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddrows.checks.common.text_columns import rule_evidence
 from oddrows.checks.common.vocabulary import Vocabulary
 from oddrows.checks.common.wording import shown
 from oddrows.checks.pictures import Counts
@@ -25,9 +26,7 @@ class Respelt:
     evidence: float
 
 
-def as_suspects(
-    rows: Profiled, name: str, words: Vocabulary, found: dict[str, Respelt]
-) -> Suspects:
+def as_suspects(name: str, words: Vocabulary, found: dict[str, Respelt]) -> Suspects:
     """A column's likely errors are one finding, and each weaker value is one of its own."""
     entries = [found.get(text) for text in words.texts]
     odd = words.rows_with(np.array([entry is not None for entry in entries], bool))
@@ -41,7 +40,9 @@ def as_suspects(
         (name,),
         name,
         odd,
-        np.minimum([each.evidence for each in chosen], rows.cut + np.log1p(rarity))[at],
+        np.minimum([each.evidence for each in chosen], rule_evidence(LIKELY) + np.log1p(rarity))[
+            at
+        ],
         probability[at],
         np.where(probability >= LIKELY, 0, used + 1)[at],
         np.array([each.meant for each in chosen], object)[at],

@@ -114,7 +114,7 @@ class Typos(Check):
             if not rows.fitted:
                 found = self._unseen_typos(rows, at, name) | found
             if found:
-                suspects.append(as_suspects(rows, name, words, found))
+                suspects.append(as_suspects(name, words, found))
         return suspects
 
     def _unseen_typos(self, rows: Profiled, at: int, name: str) -> dict[str, Respelt]:

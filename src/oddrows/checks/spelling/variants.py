@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from oddrows.checks.common.text_columns import rule_evidence
 from oddrows.checks.common.vocabulary import position_of, vocabulary
 from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
 from oddrows.checks.spelling.context import context_ratios
@@ -58,12 +59,12 @@ class Variants(Check):
             if name in rows.encoded.schema.roles.growing:
                 # A new name may be somebody else's, and the fitted rows cannot tell.
                 found |= {
-                    t: replace(e, probability=_NEW_NAME, evidence=rows.near_miss)
+                    t: replace(e, probability=_NEW_NAME, evidence=float(rule_evidence(_NEW_NAME)))
                     for t, e in found.items()
                     if not e.rows and _may_differ(t, e.meant)
                 }
             if found:
-                suspects.append(as_suspects(rows, name, words, found))
+                suspects.append(as_suspects(name, words, found))
         return suspects
 
     def explain(self, rows: Profiled, suspects: Suspects) -> Reason:
@@ -101,7 +102,6 @@ def _variants(fitted: dict[str, int], texts: list[str]) -> dict[str, Respelt]:
             continue
         own, rival = fitted.get(text, 0), fitted[ranked[1]] if len(ranked) > 1 else 0
         if probability := _probability(text, usual, max(rival, 1), fitted[usual]):
-            # There is no chance model, so these are flagged at any false-alarm rate.
             found[text] = Respelt(usual, own, fitted[usual], probability, math.inf)
     return found
 

@@ -11,6 +11,7 @@ from oddrows.checks.common.chance import correction
 from oddrows.checks.common.conditions import have, instead, level_condition, meeting
 from oddrows.checks.common.counting import Counter
 from oddrows.checks.common.levels import Grouping, groupings_of, level_of_row, levels_of
+from oddrows.checks.common.text_columns import rule_evidence
 from oddrows.checks.common.vocabulary import vocabulary
 from oddrows.checks.common.wording import quoted, shown
 from oddrows.checks.protocol import Check, Profiled, Reason, Suspects
@@ -63,8 +64,8 @@ class Values(Check):
             return []
         own = vocabulary(rows, column.name)
         odd = own.rows_with(np.array([evidence.is_code(text) for text in own.texts], bool))
-        # There is no chance model, so these are flagged at any false-alarm rate.
-        strength = rows.cut + math.log(grouping.counts.sum() / max(self._coded_rows(rows, at), 1))
+        rarity = grouping.counts.sum() / max(self._coded_rows(rows, at), 1)
+        strength = rule_evidence(_CODE_IS_WRONG) + math.log(rarity)
         where = ("rare value", (column.name,), column.name, odd)
         return [Suspects(*where, strength, _CODE_IS_WRONG, detail=("code", at))] if len(odd) else []
 
