@@ -150,7 +150,8 @@ def sensitivity() -> Iterator[Line]:
             flagged = model.scan(batch).flagged[: len(distances)]
             fences.append(distances[flagged].min(initial=np.inf))
         check = f"Standard deviations at which a normal value is flagged, {rows:,} rows"
-        yield check, f"{np.median(fences):.1f} (median of {TRIALS})"
+        fence = f"{np.median(fences):.1f}".replace("inf", f"over {distances[-1]:.0f}")
+        yield check, f"{fence} (median of {TRIALS})"
 
 
 def shuffled_columns() -> Iterator[Line]:

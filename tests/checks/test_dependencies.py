@@ -159,6 +159,15 @@ def test_a_wrong_look_up_is_an_error_though_it_repeats():
     assert len(errors(oddrows.scan(frame_of(cells, "depot", "region")))) == 300
 
 
+def test_two_products_that_come_to_the_same_total_are_no_error():
+    random = np.random.default_rng(0)
+    product, quantity = random.integers(8, size=1000), random.integers(1, 6, 1000)
+    product[0], quantity[0] = 0, 16
+    price = np.array([1.64, 26.24, 3.17, 7.99, 12.35, 18.11, 41.03, 9.47])[product]
+    cells = {"product": np.char.add("p", product.astype(str)), "price": price, "quantity": quantity}
+    assert not errors(oddrows.scan(frame_of(cells | {"total": (price * quantity).round(2)})))
+
+
 def reports(reliabilities, seed=0):
     """Each source reports three facts on each of 80 things; bad sources share their mistakes."""
     random = np.random.default_rng(seed)

@@ -1,7 +1,7 @@
 """Which one cell of a row to change, so that the row breaks the fewest dependencies."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -69,6 +69,8 @@ class Blame:
     """Of only the rows that break something."""
     broken: np.ndarray
     """Per dependency and row, the probability that its two cells are not both right."""
+    measured: Collection[str]
+    """The columns of numbers and dates."""
 
     def assigned(self) -> Iterator[Blamed]:
         """A cell is blamed if none that it shares a broken dependency with would mend more."""
@@ -131,8 +133,10 @@ class Blame:
             if len(own):
                 doubts = self.broken[leading][:, own]
                 repair.dependency[own] = plainest(self.dependencies, leading, doubts)
-                repair.doubt[own] = doubts.max(axis=0)
-                repair.gain[own], repair.value[own] = weigh(name, own, repair.dependency[own])
+                repair.gain[own], repair.value[own], trust = weigh(
+                    name, own, repair.dependency[own]
+                )
+                repair.doubt[own] = doubts.max(axis=0) * trust
         return repair
 
     def _as_target(
@@ -151,13 +155,13 @@ class Blame:
             if each.target == name:
                 breaks = np.maximum(breaks, each.confirming(key, target))
             gain += np.where(was_broken, breaks < WORTH_SHOWING, -breaks)
-        return gain, value
+        return gain, value, np.ones(len(rows))
 
     def _as_key(self, name: str, rows: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, ...]:
         """Only for two targets or more: if another key has them all, or if they are most."""
         outgoing = [at for at in self._outgoing[name] if not self.dependencies[at].source]
         if len(outgoing) < 2:
-            return np.full(len(rows), -np.inf), np.full(len(rows), NONE)
+            return np.full(len(rows), -np.inf), np.full(len(rows), NONE), np.ones(len(rows))
         each = [self.dependencies[at] for at in outgoing]
         known = row_hashes([one.usual for one in each])
         wanted = row_hashes([self.codes[one.target][rows] for one in each])
@@ -171,7 +175,9 @@ class Blame:
                 *(self.codes[end][rows] for end in self._ends(at))
             )
         is_possible = (broken >= 2) & ((last > first) | (2 * broken > len(outgoing)))
-        return np.where(is_possible, gain, -np.inf), value
+        # Two different rows can come to the same amount, as 16 x 1.64 and 1 x 26.24 do.
+        trust = np.where((last == first) & (name in self.measured), 0, 1.0)
+        return np.where(is_possible, gain, -np.inf), value, trust
 
     def _ends(self, at: int) -> tuple[str, str]:
         return self.dependencies[at].key, self.dependencies[at].target

@@ -68,7 +68,10 @@ class Dependencies(Check):
         broken = np.zeros((len(self.dependencies), len(odd)), np.float32)
         for at, (own, doubt) in breaks.items():
             broken[at, np.searchsorted(odd, own)] = doubt
-        blame = Blame(self.dependencies, {name: own[odd] for name, own in codes.items()}, broken)
+        measured = {each.name for each in rows.encoded.schema.columns if each.kind != "category"}
+        blame = Blame(
+            self.dependencies, {name: own[odd] for name, own in codes.items()}, broken, measured
+        )
         for blamed in Blamed.merged(blame.assigned()):
             yield self._suspects(rows, codes, "combination", blamed, odd[blamed.rows])
 
