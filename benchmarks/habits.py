@@ -18,7 +18,7 @@ from oddrows.profile.encoding import encode
 from oddrows.tables.frames import as_table
 
 OWN = ("intervals", "shifts", "series", "habits", "activity")
-SEEDS = range(300, 305)
+SEEDS = range(400, 405)
 HELD_OUT = {
     "held out: offices, half a year": Habits(250, 120, 180, "office", (0.2, 0.45), 0.1, offices=2),
     "held out: three weeks, rent": Habits(700, 30, 21, "peak", (0.3, 0.45), 0.05, True, 0.05),

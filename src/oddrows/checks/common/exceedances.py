@@ -125,11 +125,14 @@ def _untied(top: np.ndarray, last_copies: int, step: float) -> np.ndarray:
 def with_company(evidence: np.ndarray, cut: float) -> np.ndarray:
     """Lift to the cut the cases that pass it together, as ten do where chance gives a tenth.
 
-    ``evidence`` is minus the log of how many such cases chance would give.
+    ``evidence`` is minus the log of how many such cases chance would give. Beyond ten cases, its
+    share is held lower, so that weak ones do not pull in ever weaker ones.
     """
     ordered = np.sort(evidence)[::-1]
     counts = np.arange(1, len(ordered) + 1)
-    for count in counts[ordered >= -np.log(_FALSE_SHARE * counts)][::-1].tolist():
+    for count in counts[ordered >= -np.log(_FALSE_SHARE * np.minimum(counts, 8 + counts / 5))][
+        ::-1
+    ].tolist():
         last = float(ordered[count - 1])
         if poisson_evidence(count, math.exp(-last)) - math.log(count * (count + 1)) >= cut:
             return np.where(evidence >= last, np.maximum(evidence, cut + 0.01), evidence)

@@ -18,8 +18,9 @@ from oddrows.checks.protocol import Profiled, Reason, Suspects
 from oddrows.compute.records import check_array, check_range, run_starts
 
 _SLOTS = 48
-_COMPANY, _COMPANY_SHARE = 2, 0.002
-"""So many other visits, and this share of them, make a time of day usual."""
+_SHORT_HISTORY, _COMPANY_SHARE = 26, 0.002
+"""A time of day is usual with one other visit in a short history, with two in a longer one, and
+with this share of a very long one."""
 _LEAST_VISITS = 12
 """With fewer, an entity is held to the hours of all."""
 _LEAST_DISTANCE = 5
@@ -68,11 +69,11 @@ class Hours:
         distances = _distances(visited)
         weights = np.log(visited.sum(axis=1).clip(max=_MOST_VISITS))
         residuals = (distances * weights[:, None]).ravel()[cells[visits]]
-        # The many visits at no distance are no part of the tail.
+        # The many visits at no distance are no part of the tail. Its step is an hour.
         share = min(
             0.9 * np.count_nonzero(residuals) / min(len(residuals), MOST_VALUES), TAIL_SHARE
         )
-        tail = Exceedances.fit(residuals, float(np.median(weights)), cut, share)
+        tail = Exceedances.fit(residuals, 2 * float(np.median(weights)), cut, share)
         return cls(entity, time, places, counts, distances, weights, tail)
 
     def detect(self, rows: Profiled, correction: float) -> Suspects:
@@ -126,7 +127,8 @@ def _tallied(cells: np.ndarray, lines: int) -> np.ndarray:
 
 def _distances(visited: np.ndarray) -> np.ndarray:
     """How far on either side of each half hour one must go to have enough other visits."""
-    enough = np.maximum(_COMPANY, _COMPANY_SHARE * visited.sum(axis=1, keepdims=True))
+    visits = visited.sum(axis=1, keepdims=True)
+    enough = np.maximum(1 + (visits >= _SHORT_HISTORY), _COMPANY_SHARE * visits)
     # One visit of a half hour may be the very row that is judged.
     within, distances = visited - (visited > 0), np.zeros(visited.shape, np.int8)
     for reach in range(1, _SLOTS // 2):
