@@ -160,3 +160,50 @@ def test_a_decisions_file_reads_back_and_holds_no_formula(tmp_path_factory, writ
 def test_any_program_can_be_run_on_any_text(value, right):
     for program in programs_for(value, right):
         assert all(isinstance(program(text), str | None) for text in (value, right, "", "9" * 400))
+
+
+@pytest.mark.parametrize(
+    ("value", "right", "times"),
+    [
+        ("35", "", 1),
+        ("USD", "", 1),
+        ("N/A", "Paris", 1),
+        ("Male", "Female", 1),
+        ("inactive", "active", 1),
+        ("Room A", "Room D", 1),
+        ("A12", "12", 1),
+        ("open", "closed", 12),
+    ],
+)
+def test_an_ordinary_value_changes_only_where_it_was_answered(value, right, times):
+    cells = np.random.default_rng(0).choice([value, right or "7", "8"], ROWS, p=[0.1, 0.6, 0.3])
+    table = pl.DataFrame({"cell": cells, "n": np.arange(ROWS) % 9})
+    lines = [(int(row), "cell", right) for row in np.flatnonzero(cells == value)[:times]]
+    fixed = oddrows.scan(table, decisions=answers(*lines)).fixed()
+    assert fixed["cell"].ne_missing(table["cell"]).sum() == times
+
+
+def test_fixing_a_finding_spares_the_rows_where_its_value_is_right(parcels):
+    dirty, rows = parcels.clone(), (parcels["town"] == "Reno").arg_true()[:9].to_list()
+    dirty[rows, "state"] = "PA"
+    result = oddrows.scan(dirty, decisions=answers(*((row, "state", "NV") for row in rows)))
+    assert result.fixed(0.5).equals(parcels)
+
+
+def test_no_accepted_line_or_finding_about_the_file_hides_a_decision(parcels, tmp_path):
+    (tmp_path / "fine.txt").write_text("colour = (any)\n")
+    decided = answers((0, "colour", "pink"))
+    result = oddrows.scan(parcels, accept=tmp_path / "fine.txt", decisions=decided)
+    assert result.fixed()[0, "colour"] == "pink"
+    stuck = parcels.with_columns(colour=pl.lit("red"))
+    assert oddrows.scan(parcels).model.scan(stuck, decisions=decided).fixed()[0, "colour"] == "pink"
+
+
+def test_decisions_survive_a_spreadsheet_and_a_ragged_one_is_refused(tmp_path):
+    table, path = pl.DataFrame({"price": ["1.50", "2.00", "100"] * 9}), tmp_path / "decisions.csv"
+    path.write_text("row;column;value;right\r\n1;price;1.5;1.75\r\n2;price;2;2\r\n3;price;1;9\r\n")
+    fixed = oddrows.scan(table, decisions=path).fixed()
+    assert fixed["price"][:4].to_list() == ["1.75", "2.00", "100", "1.50"]
+    path.write_text("row,column,value,right\n" + "2,price,2,2\n" * 200 + "1,price,1.50,1,75\n")
+    with pytest.raises(oddrows.InputError, match="line 202"):
+        oddrows.scan(table, decisions=path)

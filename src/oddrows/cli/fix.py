@@ -66,6 +66,7 @@ def command(
     from oddrows.report import machine
     from oddrows.report.terminal.fixes import fix_lines
     from oddrows.tables.rewriting.files import check_rewritable, rewrite_file
+    from oddrows.tables.wording import counted
     from oddrows.tables.writing import check_format, write_frames
 
     check_probability(min_probability)
@@ -93,6 +94,10 @@ def command(
         show(machine.as_json("fix", **machine.fix_object(outcome, fixes)))
     else:
         show_lines(fix_lines(outcome, fixes, top, text_width()))
+    if count := outcome.examples.unapplied:
+        note(
+            f"For {counted(count, 'decision')} the row has another value, so the line only teaches."
+        )
     notes([*remarks, *fixes.refusals])
     for path in filter(None, (out, log)):
         note(f"Wrote {path}.")

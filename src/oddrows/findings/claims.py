@@ -11,6 +11,8 @@ from oddrows.findings.judging import Judged
 
 WHOLE_FILE = -1
 """The row of a claim about the whole file."""
+ANSWERED = "answered"
+"""The kind of the user's own decisions, which nothing hides."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,11 @@ def source_ranks(judged: Judged) -> np.ndarray:
     return np.argsort(sorted(range(len(keys)), key=keys.__getitem__)).astype(np.int64)
 
 
+def are_answers(judged: Judged, claims: Claims) -> np.ndarray:
+    kinds = [source.suspects.kind == ANSWERED for source in judged.sources]
+    return np.array(kinds, dtype=bool)[claims.source]
+
+
 def strongest(claims: Claims, ranks: np.ndarray) -> Claims:
     """Each row's claim with the most evidence."""
     order = np.lexsort((claims.causes, ranks[claims.source], -claims.evidence, claims.rows))
@@ -95,6 +102,7 @@ def settle(judged: Judged, claims: Claims, ranks: np.ndarray) -> Claims:
         -np.where(likely, claims.suggests, is_single[claims.source]),
         ~likely,
         ~covering[claims.source],
+        ~are_answers(judged, claims),
     )
     claims = claims.take(np.lexsort((claims.causes, ranks[claims.source], *keys, claims.rows)))
     claims = claims.take(~are_said_of_file(judged, claims, claims))
@@ -108,7 +116,8 @@ def settle(judged: Judged, claims: Claims, ranks: np.ndarray) -> Claims:
         covered = blamed = doubted = 0
         for at in range(start, stop):
             involved, own, covers = masks[sources[at]]
-            if involved & covered or own & blamed or (involved & doubted and not likely[at]):
+            is_covered = covered == -1 or involved & covered
+            if is_covered or own & blamed or (involved & doubted and not likely[at]):
                 hidden.append(at)
             else:
                 covered, blamed = covered | covers, blamed | own
@@ -130,4 +139,5 @@ def are_said_of_file(judged: Judged, claims: Claims, passing: Claims) -> np.ndar
     covers = [set(suspects.columns) for suspects in about_file if suspects.covering]
     involved = (set(source.suspects.columns) for source in judged.sources)
     is_said = [any(each & own or each == own for each in covers) for own in involved]
-    return np.array(is_said, dtype=bool)[claims.source] & (claims.rows != WHOLE_FILE)
+    is_of_row = (claims.rows != WHOLE_FILE) & ~are_answers(judged, claims)
+    return np.array(is_said, dtype=bool)[claims.source] & is_of_row

@@ -83,7 +83,7 @@ def cells_frame(findings: Findings) -> pl.DataFrame:
 def row_frames(outcome: Outcome, with_cells: bool = False) -> Iterator[pl.DataFrame]:
     """The columns of ``--out``; after them the id, or with ``with_cells`` the whole table."""
     (column_texts, column_codes), (reasons, reason_codes) = _columns(outcome), _reasons(outcome)
-    own = {name: outcome.table.column(name) for name in outcome.table.columns * with_cells}
+    own = {name: outcome.table.column(name) for name in outcome.own_columns * with_cells}
     shown = {name: cells for name, cells in outcome.id_columns.items() if name not in own} | own
     if outcome.table.files is not None:
         shown = {output_names(["file"], shown)["file"]: outcome.table.files} | shown
@@ -109,7 +109,11 @@ def highlights(outcome: Outcome) -> dict[str, np.ndarray]:
         for name in finding.marked if len(finding.rows) else ():
             marked.setdefault(name, []).append(finding.positions)
     names = output_names(outcome.table.columns, ROW_COLUMNS)
-    return {names[name]: np.unique(np.concatenate(rows)) for name, rows in marked.items()}
+    return {
+        names[name]: np.unique(np.concatenate(rows))
+        for name, rows in marked.items()
+        if name in outcome.own_columns
+    }
 
 
 def output_names(theirs: Collection[str], ours: Collection[str]) -> dict[str, str]:

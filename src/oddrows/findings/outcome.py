@@ -16,6 +16,7 @@ from oddrows.findings.answers.teaching import Taught, teach
 from oddrows.findings.claims import (
     WHOLE_FILE,
     Claims,
+    are_answers,
     are_said_of_file,
     claims_of,
     settle,
@@ -153,10 +154,15 @@ class Outcome:
         return questions(self.rows, self.examples, self.taught.doubts)
 
     @cached_property
+    def own_columns(self) -> list[str]:
+        """Without those that a new batch lacks, which the table has as empty ones."""
+        return [name for name in self.table.columns if name not in self.encoded.absent]
+
+    @cached_property
     def id_columns(self) -> dict[str, pl.Series]:
         """What names the rows: the id, and a pandas index."""
         name = self.encoded.schema.id_column
-        own = {name: self.table.column(name)} if name and name in self.table.columns else {}
+        own = {name: self.table.column(name)} if name and name in self.own_columns else {}
         return ({} if self.index is None else self.index.to_dict()) | own
 
     def ids(self, rows: Sequence[int]) -> list[dict[str, str]]:
@@ -238,7 +244,8 @@ class Outcome:
     def _passing(self) -> tuple[Claims, np.ndarray]:
         """The claims that pass the false-alarm level, and whether each is accepted."""
         passing = self.claims.take(self.claims.evidence >= self.rows.cut)
-        return passing, are_accepted(self.judged, passing, self.accepted)
+        is_accepted = are_accepted(self.judged, passing, self.accepted)
+        return passing, is_accepted & ~are_answers(self.judged, passing)
 
     def listed(self, claims: Claims) -> Findings:
         return Findings(self.judged, settle(self.judged, claims, self.ranks), self.ranks)

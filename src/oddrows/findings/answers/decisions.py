@@ -45,6 +45,9 @@ def read_answers(decisions: Any) -> tuple[Answer, ...]:
     source = lines.source if is_file else "decisions"
     if absent := [name for name in ("row", "column", "right") if name not in lines.columns]:
         raise InputError(f"{source} lacks {listed(absent)}: decisions have {listed(FIELDS)}")
+    if ragged := sorted({*range(len(lines))} - {*lines.without_ragged()[1].tolist()}):
+        place = lines.place(ragged[0])
+        raise InputError(f"{place} of {source} has too many cells: put text with a comma in quotes")
     rows, columns, rights = (lines.text(name) for name in ("row", "column", "right"))
     values = lines.text("value") if "value" in lines.columns else None
     read = _unguarded if is_file else str

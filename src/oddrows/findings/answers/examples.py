@@ -1,5 +1,6 @@
 """Answers held against a table: those that apply to its cells, and those that only teach."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,6 +60,12 @@ class Examples:
     fine_rows: np.ndarray
     """Those that are fine as whole rows: no duplicates, say."""
 
+    @property
+    def unapplied(self) -> int:
+        """How many corrections met no cell with their value."""
+        every = (each for some in self.by_column.values() for each in some)
+        return sum(each.row is None and each.is_wrong for each in every)
+
     def applied(self, name: str) -> dict[int, Example]:
         """The answers to this table's own cells, by row."""
         return {each.row: each for each in self.by_column.get(name, ()) if each.row is not None}
@@ -79,7 +86,10 @@ def examples_of(answers: Sequence[Answer], table: Table) -> Examples:
         for answer, cell in zip(some, _now(table, name, some), strict=True):
             value = cell if answer.value is None else answer.value
             assert value is not None
-            example = Example(value, answer.right, answer.row if cell == value else None)
+            right = answer.right
+            if cell is not None and cell != right and _as_resaved(cell) == value:
+                value, right = cell, cell if right == value else right
+            example = Example(value, right, answer.row if cell == value else None)
             by_column.setdefault(name, {})[answer.row, value] = example
     examples = {name: list(found.values()) for name, found in sorted(by_column.items())}
     applies = [each.row is not None for some in examples.values() for each in some]
@@ -92,6 +102,13 @@ def examples_of(answers: Sequence[Answer], table: Table) -> Examples:
     }
     rows, is_removed = np.array([*last], np.int64), np.array([*last.values()], bool)
     return Examples(examples, np.sort(rows[is_removed]), np.sort(rows[~is_removed]))
+
+
+def _as_resaved(cell: str) -> str:
+    """A spreadsheet that saves the decisions drops a number's idle zeros, and writes TRUE."""
+    if number := re.fullmatch(r"(-?)0*(\d+)(?:\.(\d*?)0*)?", cell):
+        return f"{number[1]}{number[2]}.{number[3] or ''}".removesuffix(".")
+    return cell.upper() if cell.lower() in ("true", "false") else cell
 
 
 def _now(table: Table, name: str, answers: list[Answer]) -> list[str | None]:

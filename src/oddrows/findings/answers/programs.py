@@ -180,6 +180,8 @@ def _rearrangements(old: list[str], new: list[str]) -> Iterator[Program]:
         is_notation = (
             prior == PLAUSIBLE and len(used) == len(new) == 1 and bool(dropped.strip(" -"))
         )
+        # A letter right before a number makes it a code.
+        is_notation &= not (used[0] and old[used[0] - 1].isalpha())
         yield Program(rf"\A{''.join(groups)}\Z", parts, NOTATION if is_notation else prior)
         if is_notation and used[0] < len(old) - 1:
             kept = "".join(groups[: used[0] + 1])

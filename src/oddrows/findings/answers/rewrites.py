@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import OSA, Levenshtein
 
 from oddrows.checks.common.wording import quoted, shown
 from oddrows.checks.pictures import Counts
@@ -33,6 +33,10 @@ _FINE_WEIGHT = 3
 """A cell that a rule would spoil counts as much as three that it would mend."""
 _MOST_RULES = 40
 """Per column. It bounds the time, and only the least credible are lost."""
+_RARER = 3
+"""A slip has at most a third of the rows of its right spelling, or the two are both values."""
+_LETTERS_PER_EDIT = 4
+"""Shorter words are codes, in which one other letter makes another code."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +64,17 @@ class Rule:
         return (self.right - 1 + self.prior) / (self.right + self.otherwise_wrong + self.fine)
 
 
-def rewrite(rows: Profiled, examples: Examples, name: str, plainer: Rule | None) -> Lesson:
-    """Each cell follows the most precise rule that changes it."""
-    rules = [*_rules(rows, examples, name), *([replace(plainer, source=name)] if plainer else ())]
+def rewrite(
+    rows: Profiled, examples: Examples, name: str, plainer: Rule | None, detected: list[Suspects]
+) -> Lesson:
+    """Each cell follows the most precise rule that changes it. ``detected`` is the checks' word."""
+    is_doubted, is_odd_alone = np.zeros((2, len(rows)), bool)
+    for each in detected:
+        passing = each.rows[each.evidence >= rows.cut]
+        is_doubted[passing] = True
+        is_odd_alone[passing] |= len(each.columns) == 1
+    rules = [*_rules(rows, examples, name, is_odd_alone)]
+    rules += [replace(plainer, source=name)] if plainer else []
     rules.sort(key=lambda rule: -rule.precision)
     lesson, taken = Lesson(), np.zeros(len(rows), bool)
     chosen = np.full(len(rows) * bool(rules), None)
@@ -75,6 +87,12 @@ def rewrite(rows: Profiled, examples: Examples, name: str, plainer: Rule | None)
             continue
         which, says = which[is_new], says[is_new]
         probability = np.minimum(rule.chance(prior[is_new]), 0.99)
+        most = _most_elsewhere(rule, examples.by_column.get(name, []), is_doubted)
+        probability = np.minimum(probability, np.where(is_doubted[which], 1, most))
+        if isinstance(rule.program, Constant) and rule.prior < NOTATION:
+            probability = np.minimum(
+                probability, GUESS if rule.right < len(which) / 2 else PLAUSIBLE
+            )
         lesson.doubts.append(Doubt(name, which, float(uncertainty(probability).mean())))
         if isinstance(rule.program, Program) and len(rule.program.parts) > 1:
             # Moving a cell's parts about may hold only for some of their values.
@@ -94,6 +112,22 @@ def rewrite(rows: Profiled, examples: Examples, name: str, plainer: Rule | None)
     return lesson
 
 
+def _most_elsewhere(rule: Rule, answers: list[Example], is_doubted: np.ndarray) -> float:
+    """Answers on cells that the checks picked out say little of the cells that they did not.
+
+    Nobody knows how those on another table were picked, so moving digits or a sign does not count.
+    """
+    if rule.prior >= NOTATION or not isinstance(rule.program, Program):
+        return 1.0
+    mended = [e for e in answers if e.is_wrong and rule.program(e.value) == e.right]
+    is_rearranged = all(sorted(e.value.lstrip("-")) == sorted(e.right.lstrip("-")) for e in mended)
+    if not mended or any(e.row is not None and not is_doubted[e.row] for e in mended):
+        return 1.0
+    if is_rearranged:
+        return GUESS
+    return 1.0 if all(e.row is None for e in mended) else PLAUSIBLE
+
+
 def _applied(rows: Profiled, name: str, rule: Rule) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows that a rule changes, what it writes there, and its prior in each."""
     own, source = spellings(rows, name), spellings(rows, rule.source)
@@ -103,7 +137,10 @@ def _applied(rows: Profiled, name: str, rule: Rule) -> tuple[np.ndarray, np.ndar
         changes &= outputs != np.array(own.texts, dtype=object)
         for at in np.flatnonzero(changes & (not isinstance(rule.program, Constant))).tolist():
             # The column vouches for a word that it already has, and more often.
-            if any(map(str.isalpha, outputs[at])) and own.count(outputs[at]) > own.counts[at]:
+            if (
+                any(map(str.isalpha, outputs[at]))
+                and own.count(outputs[at]) >= _RARER * own.counts[at]
+            ):
                 prior[at] = max(rule.prior, PLAUSIBLE)
     mask = changes[source.of_row]
     if rule.source != name:
@@ -112,12 +149,14 @@ def _applied(rows: Profiled, name: str, rule: Rule) -> tuple[np.ndarray, np.ndar
     return which, outputs[source.of_row[which]], prior[source.of_row[which]]
 
 
-def _rules(rows: Profiled, examples: Examples, name: str) -> Iterator[Rule]:
+def _rules(
+    rows: Profiled, examples: Examples, name: str, is_odd_alone: np.ndarray
+) -> Iterator[Rule]:
     answers = sorted(examples.by_column.get(name, ()), key=lambda each: each[:2])
     distinct = list({each[:2]: each for each in answers}.values())
     proposed: dict[tuple[str, Program], Example] = {}
     for example in (each for each in distinct if each.is_wrong):
-        if constant := _constant(rows, name, example):
+        if constant := _constant(rows, name, example, is_odd_alone):
             yield from _tested(constant, name, example, [(each.value, each) for each in answers])
         for program in programs_for(example.value, example.right):
             proposed.setdefault((name, program), example)
@@ -152,17 +191,33 @@ def _tested(
         yield Rule(program, program.prior, source, first, *counts)
 
 
-def _constant(rows: Profiled, name: str, example: Example) -> Constant | None:
+def _constant(
+    rows: Profiled, name: str, example: Example, is_odd_alone: np.ndarray
+) -> Constant | None:
     """The same value is wrong in the same way, unless it is one that can well be true."""
-    value, right, _ = example
-    if not (count := spellings(rows, name).count(value)):
+    (value, right, _), own = example, spellings(rows, name)
+    if not (count := own.count(value)):
         return None
-    words = [re.sub(r"[\d.,\s-]", "", text) for text in (value, right)]
-    is_slip = words[0] != words[1] and Levenshtein.normalized_similarity(value, right) >= 0.5
-    is_slip &= not 0 < spellings(rows, name).count(right) < count
-    is_filler = bool(value) and (value.strip() in MISSING_MARKERS or not right)
-    prior = NOTATION if is_slip or is_filler else GUESS
-    return Constant(value, right, prior)
+    is_odd = bool(is_odd_alone[own.of_row == own.position[value]].all())
+    is_filler = right in MISSING_MARKERS and (is_odd or value.strip() in MISSING_MARKERS)
+    is_slip = _is_misspelling(value, right) and not 0 < own.count(right) < _RARER * count
+    return Constant(value, right, NOTATION if value and (is_slip or is_filler) else GUESS)
+
+
+def _is_misspelling(value: str, right: str) -> bool:
+    """Only case and marks differ, or a few letters of long words: not "unpaid" from "paid"."""
+    numbers = [re.findall(r"-?\d+", text) for text in (value, right)]
+    old, new = (re.findall(r"[^\W\d_]+", text.casefold()) for text in (value, right))
+    if numbers[0] != numbers[1] or not (old and new):
+        return False
+    if len(old) != len(new):
+        return "".join(old) == "".join(new)
+    return all(
+        OSA.distance(*pair) <= max(map(len, pair)) // _LETTERS_PER_EDIT
+        and pair[0][2:] != pair[1]
+        and pair[1][2:] != pair[0]
+        for pair in zip(old, new, strict=True)
+    )
 
 
 def plainer_rule(examples: Examples) -> Rule | None:

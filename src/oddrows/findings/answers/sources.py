@@ -22,6 +22,8 @@ _MOST_SOURCES = 200
 """With more, a few dozen answers say nothing of any one."""
 _KNOWN_KEY_WEIGHT = 10
 """In answers: the worth of a check having found the key, and the cost of two truths for one."""
+_LEAST_BACKING = 0.2
+"""An answer that fewer of its key's rows agree with may be an exception among them."""
 _SAMPLE_ROWS = 20_000
 _STEPS, _RATE = 300, 0.5
 _SOURCE_VARIANCE = 1.0
@@ -86,8 +88,9 @@ def by_key(
     differs = is_grouped & ~agrees & np.not_equal(best[keys.of_row], np.array(None))
     lesson = Lesson(cleared=[(name, found, np.flatnonzero(differs | (is_grouped & agrees)))])
     reason = partial(_reason, rows, found, source, truths)
+    is_backed = np.bincount(keys.of_row, agrees) >= _LEAST_BACKING * sizes
     for is_sure in (True, False):
-        which = np.flatnonzero(differs & ((sureness[keys.of_row] >= SURE) == is_sure))
+        which = np.flatnonzero(differs & (((sureness >= SURE) & is_backed)[keys.of_row] == is_sure))
         suggestions = best[keys.of_row[which]]
         lesson.suspects.append(
             learned(rows, (name, found), which, wrong[which], suggestions, reason, not is_sure)

@@ -12,6 +12,7 @@ from oddrows.findings.answers.lessons import Answers, Doubt, Lesson
 from oddrows.findings.answers.reweighing import reweigh
 from oddrows.findings.answers.rewrites import plainer_rule, rewrite
 from oddrows.findings.answers.sources import by_key
+from oddrows.findings.claims import ANSWERED
 from oddrows.findings.judging import Judged, Source
 from oddrows.tables.wording import counted
 
@@ -28,8 +29,8 @@ def teach(judged: Judged, examples: Examples) -> Taught:
     has_corrections = any(e.is_wrong for some in examples.by_column.values() for e in some)
     lessons, plainer = [], plainer_rule(examples)
     for name in sorted(rows.names) * has_corrections:
-        lessons.append(rewrite(rows, examples, name, plainer))
         blaming = [each for _, each in judged.sources if each.blamed == name and len(each.rows)]
+        lessons.append(rewrite(rows, examples, name, plainer, blaming))
         lessons.append(by_key(rows, examples, name, blaming, lessons[-1].suspects))
     sources = [Source(check, _uncleared(suspects, lessons)) for check, suspects in sources]
     sources += [Source(user, each) for lesson in lessons for each in lesson.suspects]
@@ -74,11 +75,11 @@ def _answered(rows: Profiled, examples: Examples) -> list[Suspects]:
             which = np.array(sorted(wrong))
             rights = np.array([wrong[row] for row in which.tolist()], dtype=object)
             reason = partial(_reason, f"of {quoted(name)} that you corrected", "cell")
-            where = ("answered", (name,), name, which)
+            where = (ANSWERED, (name,), name, which)
             found.append(Suspects(*where, evidence, 1.0, 0, rights, detail=reason))
     if len(examples.removed):
         reason = partial(_reason, "that you chose to remove", "row")
-        found.append(Suspects("answered", (), None, examples.removed, evidence, 1.0, detail=reason))
+        found.append(Suspects(ANSWERED, (), None, examples.removed, evidence, 1.0, detail=reason))
     return found
 
 

@@ -82,7 +82,7 @@ def _advice(finding: Finding, name: str) -> str:
 
 def _examples(outcome: Outcome, finding: Finding, first_row: int) -> Iterator[str]:
     """The first row of each of the commonest different cells."""
-    cells = outcome.findings.written.cells(str(finding.blamed), finding.rows)
+    cells = np.array(outcome.table.text(str(finding.blamed), finding.rows), dtype=object)
     _, firsts, counts = np.unique(cells, return_index=True, return_counts=True)
     chosen = np.sort(firsts[np.argsort(-counts, kind="stable")[:_ROWS_SHOWN]]).tolist()
     for at in chosen:
