@@ -131,6 +131,12 @@ def test_a_century_is_undone_in_the_columns_own_notation(random):
     assert found == {(0, "born"): "29/02/1944", (1, "born"): "17/05/1939"}
 
 
+def test_a_year_with_swapped_digits_is_not_moved_by_a_century(random):
+    days = np.datetime64("2000-01-01") + random.integers(7300, size=500)
+    frame = pl.DataFrame({"born": np.append(np.array(["2100-03-04", "2115-03-04"], "M8[D]"), days)})
+    assert oddrows.scan(frame).fixed()["born"].dt.year()[:2].to_list() == [2100, 2015]
+
+
 def test_a_constant_with_scattered_values_or_one_spike(random):
     year = np.append(random.integers(1000, 3000, 60), [2021] * 400)
     assert set(likely(scan(x=year)).values()) == {"2021"}

@@ -10,7 +10,7 @@ from oddrows.checks.numbers.doubts import Doubts, logistic
 from oddrows.checks.numbers.excuses import UNUSUAL, Excuse, by_category, excused
 from oddrows.checks.numbers.formulas import Formula, formulas_of
 from oddrows.checks.numbers.marginals import Marginal, blame_merits, blame_rates
-from oddrows.checks.numbers.ranges import LEAST_ROWS, Range
+from oddrows.checks.numbers.ranges import LEAST_ROWS, Range, bars_for
 from oddrows.checks.numbers.tally import Tally, trusted, values_of
 from oddrows.checks.protocol import LIKELY, Profiled, Suspects
 
@@ -57,7 +57,7 @@ class Equation:
         if (is_usual and (repeats or len(modest) >= _MANY_SHARE * count)) or len(
             broken
         ) > _most_broken(formula) * count:
-            bars = rows.near_miss + math.log(2 * tests), rows.cut + math.log(2 * tests)
+            bars = bars_for(rows, 2 * tests)
             leftovers = Range.fit(
                 Tally.of(residuals), *bars, most_shares=(_MANY_SHARE, _MANY_SHARE)
             )

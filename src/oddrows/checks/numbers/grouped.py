@@ -73,7 +73,7 @@ class Grouped:
         level_of = _trusted_levels(rows, given, edges).astype(np.intp)
         level_of[np.isnan(values) | (level_of < 0)] = size - 1
         counts = np.append(np.bincount(level_of, minlength=size)[:-1], 0)
-        own = np.argsort(-counts, stable=True)[:most_own]
+        own = np.argsort(-counts, stable=True)[: None if len(edges) else most_own]
         own = own[counts[own] >= _OWN_ROWS]
         which = np.where(counts >= LEAST_GROUP, _POOLED, -1).astype(np.int8)
         which[own] = 1 + np.arange(len(own))

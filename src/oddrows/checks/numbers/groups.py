@@ -25,7 +25,7 @@ from oddrows.checks.numbers.wording import (
 from oddrows.checks.protocol import LIKELY, Check, Profiled, Reason, Suspects
 from oddrows.compute.threads import map_columns
 
-_MOST_OWN, _OWN_IN_ALL = 16, 200
+_MOST_OWN, _OWN_IN_ALL = 8, 80
 """Groups with a tail of their own, per context and per table. These only bound the work."""
 _KIND_SHARE = 0.1
 """This much of a group, such as a party's large donors, is no scatter of slips."""

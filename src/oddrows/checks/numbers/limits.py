@@ -9,7 +9,7 @@ import numpy as np
 from oddrows.checks.numbers.doubts import Doubts, logistic
 from oddrows.checks.numbers.excuses import UNUSUAL, Excuse, by_category, by_number, excused
 from oddrows.checks.numbers.placeholders import Placeholder
-from oddrows.checks.numbers.ranges import LEAST_ROWS, Range
+from oddrows.checks.numbers.ranges import LEAST_ROWS, Range, bars_for
 from oddrows.checks.numbers.sides import MOST_SHARE
 from oddrows.checks.numbers.slips import (
     DECADES,
@@ -84,7 +84,7 @@ class Limits:
         """``tally`` counts the ``values`` of the rows ``members``; by default the column's own."""
         column = column_of(rows, name)
         sized &= column.kind == "number"
-        bars = rows.near_miss + math.log(tests), rows.cut + math.log(tests)
+        bars = bars_for(rows, tests)
         values = values_of(rows, name) if values is None else values
         usual, far, excuses = _range_and_excuses(rows, name, tally, bars, members, values, sized)
         limits = cls(usual, excuses=excuses)
@@ -169,7 +169,7 @@ class Limits:
         for mode in self.modes:
             is_member = np.ones(len(at), dtype=bool)
             outside = mode.outside(values[at])
-            is_member[outside.positions[outside.evidence >= rows.cut + allowance]] = False
+            is_member[outside.positions[outside.evidence >= bars_for(rows, tests)[1]]] = False
             evidence[is_member] = np.minimum(evidence[is_member], rows.near_miss)
         remains, ceiling = excused(rows, self.excuses, members[at])
         kept = remains & (evidence >= rows.near_miss)

@@ -10,6 +10,7 @@ from oddrows.checks.common.chance import poisson_evidence
 from oddrows.checks.numbers.sides import MOST_SHARE, Side
 from oddrows.checks.numbers.tails import Tail
 from oddrows.checks.numbers.tally import Tally
+from oddrows.checks.protocol import Profiled
 
 LEAST_ROWS = 8
 
@@ -17,6 +18,15 @@ _NEAR_ZERO_ROWS = 20
 """A new value is below the floor if it is further below zero than this many are above."""
 _FLIPPED_SHARE = 0.004
 """From this share, negative values are more and more a kind of row, such as refunds."""
+
+
+def bars_for(rows: Profiled, tests: float) -> tuple[float, float]:
+    """The evidence of a near miss and of a far group, among this many tests.
+
+    The second is the cut at the default rate, so that what is learned does not depend on the rate.
+    """
+    least = rows.near_miss + math.log(tests)
+    return least, least + math.log(100)
 
 
 class Outside(NamedTuple):

@@ -104,9 +104,15 @@ class Side:
             for at in wide.tolist():
                 between = self._at(slice(marks[at], marks[at + 1] + 1)) - centres[at]
                 ratios = between[:-1] / between[1:]
-                if ratios.max() >= _LEAST_GAP:
-                    edges.append(int(marks[at] + 1 + ratios.argmax()))
+                edge = int(marks[at] + 1 + ratios.argmax())
+                # The fitted tail can only make a group less far, so most fits can be spared.
+                middle, inner = self._at(np.array([edge // 2, edge])) - centres[at]
+                if ratios.max() >= _LEAST_GAP and middle >= self._least_ratio(edge) * inner:
+                    edges.append(edge)
         return edges
+
+    def _least_ratio(self, count: int) -> float:
+        return _FAR if count == 1 or self.logs else _FAR_GROUP
 
     def _valley(self) -> tuple[int, float]:
         """Where errors that reach into the tail come to outnumber it, and the evidence for that.
@@ -148,13 +154,14 @@ class Side:
         """The tail inside a gap, and the evidence of order statistics that it is one."""
         if not self._is_a_gap(start):
             return None, 0.0
+        middle = self.values[start // 2 :][:1]
+        if self.logs and self.values[start] < (_FAR_GROUP if start > 1 else _FAR) * middle[0]:
+            return None, 0.0
         # A far value as common as the others is one more tier, whatever their counts.
         repeats = self.counts[:start].mean()
         is_tier = repeats >= max(3, self.counts[start : start + _LEAST_TAIL].mean() / 10)
         tail = self._fit(start, is_tier)
-        middle, least = self.values[start // 2 :][:1], _FAR if start == 1 else _FAR_GROUP
-        is_near = self.logs and tail.edge < least * middle[0]
-        if is_near or tail.log_ratios(middle)[0] < math.log(_FAR if self.logs else least):
+        if tail.log_ratios(middle)[0] < math.log(self._least_ratio(start)):
             return None, 0.0
         censored = self._fit(start, is_tier, start)
         evidence = censored.evidence(self.values[start - 1 : start], start)[0]

@@ -27,6 +27,7 @@ _SHARES = np.array([*_PRIOR.values(), 1 - sum(_PRIOR.values())])
 NO_SLIPS = (0.0,) * len(FACTORS) + (1.0,)
 _PRIOR_ROWS, _LEAST_TO_LEARN = 2, 5
 _ROUNDS = 20
+DAYS_PER_CENTURY = 36524.25
 DECADES = 3.0
 """Over which any other wrong value is taken to be spread."""
 _WIDE = 0.7
@@ -120,16 +121,25 @@ def undo_centuries(days: np.ndarray, low: Any, high: Any) -> Undone:
     whole = np.floor(np.clip(days, -3e6, 3e6))
     dates = whole.astype("M8[D]")
     months = dates.astype("M8[M]")
-    centuries = np.round((whole - (low + high) / 2) / 36524.25).astype(np.int64)
+    centuries = np.round((whole - (low + high) / 2) / DAYS_PER_CENTURY).astype(np.int64)
     centuries = np.where(centuries, centuries, np.where(days > high, 1, -1))
     undone = (months - 1200 * centuries).astype("M8[D]") + (dates - months)
     undone = undone.astype(float) + days - whole
-    # Two-digit years wrap just where the column ends, so the earliest ones lie before its start.
-    is_near = (undone >= low - (high - low) * 0.75 - 366) & (undone <= high + 366)
+    # Two-digit years wrap just where a long column ends, so its earliest lie before its start.
+    may_wrap = high - low > DAYS_PER_CENTURY / 2
+    is_near = (undone >= low - may_wrap * (high - low) * 0.75 - 366) & (undone <= high + 366)
     is_gap = are_conventional(days, "date")
     is_likely = is_gap | is_near
-    odds = _DIGITS_ODDS * np.maximum(36524.25 / (high - low + 366), 2)
-    chances = np.where(is_gap, SURE, is_likely * odds / (1 + odds))
+    odds = _DIGITS_ODDS * np.maximum(DAYS_PER_CENTURY / (high - low + 366), 2)
+    # 2100 may as well be 2010, with two digits swapped.
+    years = dates.astype("M8[Y]").astype(np.int64) + 1970
+    ones, tens, hundreds = (years // unit % 10 for unit in (1, 10, 100))
+    swaps = years + np.array([9 * (ones - tens), 90 * (tens - hundreds)])
+    swapped = (swaps - 1969.5) * DAYS_PER_CENTURY / 100
+    is_open = ((swapped >= low - 183) & (swapped <= high + 183)).any(axis=0) & np.logical_not(
+        may_wrap
+    )
+    chances = np.where(is_gap, SURE, is_near * np.where(is_open, 0.5, odds / (1 + odds)))
     return Undone(np.where(is_gap, np.nan, undone), chances, is_likely, is_likely * np.log(odds))
 
 

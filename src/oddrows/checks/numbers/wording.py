@@ -5,14 +5,12 @@ import math
 import numpy as np
 
 from oddrows.checks.common.wording import quoted, shown
-from oddrows.checks.numbers.slips import FACTORS
+from oddrows.checks.numbers.slips import DAYS_PER_CENTURY, FACTORS
 from oddrows.checks.numbers.tally import column_of, values_of
 from oddrows.checks.pictures import Distribution
 from oddrows.checks.protocol import Profiled, Suspects
 from oddrows.profile.display import format_apart, format_value
 from oddrows.profile.schema import Column
-
-_DAYS_PER_CENTURY = 36524.25
 
 
 def within(values: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
@@ -85,7 +83,7 @@ def slip_sentences(rows: Profiled, suspects: Suspects, at: int) -> list[str]:
     if not text:
         return [f"{format_value(column, own)} often stands for a missing {column.kind}."]
     if column.kind == "date":
-        years = 100 * round((own - undone) / _DAYS_PER_CENTURY)
+        years = 100 * round((own - undone) / DAYS_PER_CENTURY)
         how = f"{abs(years):,} years {'earlier' if years > 0 else 'later'}"
     elif own * undone < 0:
         how = "With the other sign"
