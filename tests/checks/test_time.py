@@ -92,7 +92,7 @@ def test_a_shifted_block_is_one_finding(read, move, way):
     result = oddrows.scan(
         read("\n".join(map(",".join, [["town", "kind", "rooms", "area"], *lines])))
     )
-    [finding] = [each for each in result._outcome.findings if each.check != "ragged"]
+    [finding] = result._outcome.findings
     assert finding.rows.tolist() == list(range(100, 105))
     assert finding.title == f"A block of rows stands one column to the {way}"
 
