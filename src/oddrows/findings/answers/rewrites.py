@@ -90,9 +90,9 @@ def rewrite(
         most = _most_elsewhere(rule, examples.by_column.get(name, []), is_doubted)
         probability = np.minimum(probability, np.where(is_doubted[which], 1, most))
         if isinstance(rule.program, Constant) and rule.prior < NOTATION:
-            probability = np.minimum(
-                probability, GUESS if rule.right < len(which) / 2 else PLAUSIBLE
-            )
+            # Another ordinary value is another fact. Gaps may all stand for one, such as -1.
+            may_hold = rule.first.value in MISSING_MARKERS or rule.right >= len(which) / 2
+            probability = np.minimum(probability, PLAUSIBLE if may_hold else GUESS)
         lesson.doubts.append(Doubt(name, which, float(uncertainty(probability).mean())))
         if isinstance(rule.program, Program) and len(rule.program.parts) > 1:
             # Moving a cell's parts about may hold only for some of their values.
@@ -117,7 +117,7 @@ def _most_elsewhere(rule: Rule, answers: list[Example], is_doubted: np.ndarray) 
 
     Nobody knows how those on another table were picked, so moving digits or a sign does not count.
     """
-    if rule.prior >= NOTATION or not isinstance(rule.program, Program):
+    if rule.prior >= NOTATION or isinstance(rule.program, Plainer):
         return 1.0
     mended = [e for e in answers if e.is_wrong and rule.program(e.value) == e.right]
     is_rearranged = all(sorted(e.value.lstrip("-")) == sorted(e.right.lstrip("-")) for e in mended)
