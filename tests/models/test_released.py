@@ -65,6 +65,13 @@ def test_a_released_file_opens_whole(version, kind):
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
 
 
+def test_an_unseen_label_of_a_closed_column_is_flagged_by_old_and_new_models():
+    model, rows = fit("ScanModel")
+    rows[0, "channel"] = "zzz"
+    for each in (model, oddrows.load(RELEASED / "1-ScanModel.oddrows")):
+        assert 0 in each.scan(rows).cells.filter(column="channel")["row"]
+
+
 if __name__ == "__main__":
     RELEASED.mkdir(exist_ok=True)
     for kind in KINDS:

@@ -75,13 +75,19 @@ class ResultOptions:
         """Refuse bad outputs before any work is done, and read the decisions."""
         from oddrows.api.scan import read_decisions
         from oddrows.compute.atomic import check_outputs
+        from oddrows.compute.paths import resolve
         from oddrows.tables.writing import check_format
 
         check_format(self.out)
         check_format(self.cells)
         if self.keep_columns and not self.out:
             raise click.UsageError("--keep-columns adds your columns to --out, which is not given.")
-        check_outputs([*self.outputs, *other_outputs], [*inputs, self.accept, self.decisions])
+        # An accept file only gains comments, so it may be read and written in one run.
+        is_extended = (
+            self.accept and self.write_accept and resolve(self.accept) == resolve(self.write_accept)
+        )
+        read = [*inputs, self.decisions, None if is_extended else self.accept]
+        check_outputs([*self.outputs, *other_outputs], read)
         return read_decisions(self.accept, self.decisions)
 
     def scan(

@@ -30,6 +30,8 @@ class Values(Check):
 
     columns: tuple[str, ...]
     groupings: tuple[Grouping, ...]
+    tests: float | None = None
+    """How many tests share this check's false-alarm rate, where the model fixes that."""
 
     @classmethod
     def fit(cls, rows: Profiled) -> Self:
@@ -37,7 +39,7 @@ class Values(Check):
 
     def detect(self, rows: Profiled) -> list[Suspects]:
         found, table, encoded = [], rows.table, rows.encoded
-        levels, tests = levels_of(rows, self.groupings), correction(2 * len(self.columns))
+        levels, tests = levels_of(rows, self.groupings), correction(self.tests or self._tests(rows))
         for at, grouping in enumerate(self.groupings):
             column = encoded.schema.columns[grouping.column]
             found += self._codes_among_words(rows, at)
@@ -56,6 +58,17 @@ class Values(Check):
                 strengths = weights[levels[at, odd]] - tests
                 found.append(Suspects(*where, strengths, 0, causes, detail=(sort, at)))
         return found
+
+    def _tests(self, rows: Profiled) -> int:
+        """For new rows, only the tests that could flag any need a share (Tarone's correction)."""
+        if rows.fitted:
+            return 2 * len(self.columns)
+        columns = rows.encoded.schema.columns
+        return sum(
+            bool(weigh(columns[grouping.column], grouping).max() >= rows.cut)
+            for grouping in self.groupings
+            for weigh in (evidence.stray_evidence, evidence.gap_evidence)
+        )
 
     def _codes_among_words(self, rows: Profiled, at: int) -> list[Suspects]:
         grouping = self.groupings[at]

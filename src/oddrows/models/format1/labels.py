@@ -12,6 +12,7 @@ from oddrows.models.format1.rules import converted_rules
 
 _FAMILIES = math.log(sum(check.families for check in CHECKS))
 """Format 1 took the correction for the families of tests off every strength, not the cut."""
+_FAMILIES_THEN = 8
 
 
 def label_checks(patterns: dict[str, Any], names: list[str]) -> dict[str, Any]:
@@ -31,7 +32,7 @@ def label_checks(patterns: dict[str, Any], names: list[str]) -> dict[str, Any]:
     return {
         **_spelling_checks(patterns),
         "dependencies": {"columns": names, **dependencies},
-        "values": counted,
+        "values": counted | {"tests": 2 * len(names) * _FAMILIES_THEN / math.exp(_FAMILIES)},
         "combinations": {
             **counted,
             **{name: patterns[name] for name in copied},
