@@ -218,6 +218,12 @@ def test_a_long_sum_with_parts_that_few_rows_have(random):
     assert flagged(**parts, total=total) == [0]
 
 
+def test_two_rates_that_are_mostly_both_zero_may_differ(random):
+    first = np.where(random.random(4000) < 0.06, random.random(4000).round(2), 0)
+    second = np.where(random.random(4000) < 0.3, (first * random.random(4000)).round(2), first)
+    assert not likely(scan(first=first, second=second))
+
+
 def test_a_total_is_checked_in_spite_of_discounts(random):
     price, quantity = random.lognormal(3, 1, 2000).round(2), random.geometric(0.3, 2000)
     total = (price * quantity * random.choice([1, 0.9, 0.8], 2000)).round(2)

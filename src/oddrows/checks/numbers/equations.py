@@ -19,6 +19,8 @@ _MODEST = 0.35
 _MANY_SHARE = 0.03
 """From this share of the rows, modest leftovers are discounts or fees, and not slips."""
 _SURE, _SURE_OF_A_PAIR = 0.99, 0.8
+_STRICT = 0.99
+"""Of the rows, that must keep a pair in step before a departure is likely an error."""
 _ENOUGH = 14.0
 """Evidence that passes any usual cut. More would only put a slip above an impossible value."""
 _CLEAR_BLAME = 0.6
@@ -53,10 +55,14 @@ class Equation:
         modest = residuals[broken][np.abs(residuals[broken]) <= _MODEST * totals]
         repeats = len(modest) >= 4 * len(np.unique(modest.round(2)))
         is_usual = len(modest) >= max(LEAST_ROWS, len(broken) / 2)
+        # Rows in which all is zero keep any sum, and so say nothing for it.
+        telling = count - np.count_nonzero(
+            (values_of(rows, formula.names[0]) == 0) & (residuals == 0)
+        )
         leftovers = None
         if (is_usual and (repeats or len(modest) >= _MANY_SHARE * count)) or len(
             broken
-        ) > _most_broken(formula) * count:
+        ) > _most_broken(formula) * telling:
             bars = bars_for(rows, 2 * tests)
             leftovers = Range.fit(
                 Tally.of(residuals), *bars, most_shares=(_MANY_SHARE, _MANY_SHARE)
@@ -113,7 +119,9 @@ class Equation:
             misses = np.minimum(np.abs(residuals) / self.formula.residuals(values)[1], 1e3)
             if len(values) == 2:  # Two guests to a bedroom is a habit, unless a point has slipped.
                 decades = np.log10(values[0] / self.formula.solved(values, residuals)[0])
-                most[~(np.abs(decades - decades.round()) < 0.001)] = _SURE_OF_A_PAIR
+                is_strict = self.keeping >= _STRICT * self.rows
+                is_shift = np.abs(decades - decades.round()) < 0.001
+                most[~is_shift] = _SURE_OF_A_PAIR if is_strict else UNUSUAL
         evidences = np.where(misses > 2, evidence, min(evidence, rows.near_miss))
         return evidences, most * misses**2 / (misses**2 + 9)
 

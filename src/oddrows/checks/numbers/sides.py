@@ -121,12 +121,18 @@ class Side:
         """
         if len(self.values) < _SHAPE_ROWS:
             return 0, 0.0
-        inner = self._depths.searchsorted(np.multiply([0.5, 0.35], self._depths[-1]))
+        inner = self._depths.searchsorted(np.multiply([0.5, 0.47, 0.35], self._depths[-1]))
         places = self._at(np.append(inner, _LEAST_TAIL))
-        centre, near, far = (np.exp(places - places[0]) if self.logs else places).tolist()
+        centre, first, near, far = (np.exp(places - places[0]) if self.logs else places).tolist()
         if not far - centre > _LONG_TAIL * (near - centre) > 0:
             return 0, 0.0
-        steps = min(int(math.log((far - centre) / (near - centre)) / math.log(_BIN)), 100)
+        steps = min(
+            int(
+                math.log((far - centre) / max(first - centre, (near - centre) / 1e3))
+                / math.log(_BIN)
+            ),
+            100,
+        )
         bounds = centre + (far - centre) / _BIN ** np.arange(steps + 1)
         bounds = self.values[inner[0]] / bounds if self.logs else self.side * bounds
         ascending = self.values[:: -self.side]
