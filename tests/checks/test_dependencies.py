@@ -228,3 +228,15 @@ def test_groups_agree_with_counting_by_hand(keys):
         assert groups.gaps[level] == np.sum((key == level) & (target == -1))
         is_clear = np.sum(counts == counts.max()) == 1
         assert groups.usual[level] == (counts.argmax() if is_clear else NONE)
+
+
+def test_a_card_may_have_three_devices():
+    random = np.random.default_rng(0)
+    card, device = random.integers(200, size=6000), random.choice(3, 6000, p=[0.8, 0.1, 0.1])
+    frame = pl.DataFrame(
+        {
+            "card": np.char.add("C", card.astype(str)),
+            "device": np.char.add("D", (3 * card + device).astype(str)),
+        }
+    )
+    assert not oddrows.scan(frame).flagged.any()

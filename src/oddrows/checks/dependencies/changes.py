@@ -10,6 +10,8 @@ from oddrows.checks.dependencies.groups import Groups, per_row
 _NEAR = 0.05
 """A slip lands a third of the column away on average, and a second measurement this near."""
 _MOSTLY = 0.7
+_A_FEW_OWN, _TIMES_CHANCE = 1 / 3, 10
+"""How often two of a key's exceptions agree with three spare values, far above chance."""
 _FEW = 0.02
 """Of the rows. Fewer exceptions than this are too few to judge by their look."""
 
@@ -59,7 +61,7 @@ def are_measurements(groups: Groups) -> bool:
 
 
 def have_second_values(groups: Groups, labels: Sequence[str]) -> bool:
-    """Whether keys keep to a second value of their own, as a card does to a second device.
+    """Whether keys keep to other values of their own, as a card does to a second device.
 
     Slips scatter instead, or else follow from the usual value: a wrong look-up, or an added word.
     """
@@ -68,11 +70,11 @@ def have_second_values(groups: Groups, labels: Sequence[str]) -> bool:
     counts, per_key = groups.counts[odd], np.bincount(groups.key[odd], groups.counts[odd])
     again = odd[counts > 1]
     # With two or three values, exceptions are the same by chance.
-    if (
-        len(again) < 3
-        or len(np.unique(groups.target)) < 4
-        or counts @ (counts - 1) < _MOSTLY * per_key @ (per_key - 1)
-    ):
+    if len(again) < 3 or len(np.unique(groups.target)) < 4:
+        return False
+    by_chance = np.square(np.bincount(groups.target[odd], counts) / counts.sum()).sum()
+    least = np.clip(_TIMES_CHANCE * by_chance, _A_FEW_OWN, _MOSTLY)
+    if counts @ (counts - 1) < least * per_key @ (per_key - 1):
         return False
     if not labels:
         return True
