@@ -133,8 +133,17 @@ def test_a_century_is_undone_in_the_columns_own_notation(random):
 
 def test_a_year_with_swapped_digits_is_not_moved_by_a_century(random):
     days = np.datetime64("2000-01-01") + random.integers(7300, size=500)
-    frame = pl.DataFrame({"born": np.append(np.array(["2100-03-04", "2115-03-04"], "M8[D]"), days)})
+    late = np.datetime64("2115-03-04") + 9 * np.arange(5)
+    frame = pl.DataFrame({"born": np.concatenate([[np.datetime64("2100-03-04")], late, days])})
     assert oddrows.scan(frame).fixed()["born"].dt.year()[:2].to_list() == [2100, 2015]
+
+
+def test_a_lone_shift_and_a_last_date_are_not_changed_unasked(random):
+    days = np.datetime64("2020-01-01") + random.integers(900, size=500)
+    days[:9] = "9999-12-31"
+    frame = pl.DataFrame({"until": days, "kg": np.append(weights(random, 499), 7000)})
+    result = oddrows.scan(frame)
+    assert len(likely(result)) == 10 and result.fixed().equals(frame)
 
 
 def test_a_constant_with_scattered_values_or_one_spike(random):

@@ -14,6 +14,7 @@ from oddrows.checks.numbers.sides import MOST_SHARE
 from oddrows.checks.numbers.slips import (
     DECADES,
     FACTORS,
+    LEAST_TO_LEARN,
     NO_SLIPS,
     SURE,
     Expected,
@@ -200,6 +201,10 @@ class Limits:
             evidence[probability < UNUSUAL / 3] = rows.near_miss
         right = np.where(undone.is_likely & (probability > UNUSUAL), undone.values, np.inf)
         chances = np.where(np.isinf(right), 0, undone.chances)
+        # That a lone value fits once shifted may be luck, unless the others all but name it.
+        is_shown = any(tail.far_values >= LEAST_TO_LEARN for tail in usual.tails)
+        if not (is_shown or (usual.logs and usual.spread <= _LOOSE)):
+            chances = np.where(np.isnan(right), chances, np.minimum(chances, 0.5))
         sides = (values[at] > usual.high).astype(np.int64)
         return Doubts(members[at], evidence, probability, right, chances, sides)
 

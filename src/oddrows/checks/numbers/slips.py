@@ -25,7 +25,7 @@ _SHOWN = 0.3
 """The share of a column's errors from which another unit is believed."""
 _SHARES = np.array([*_PRIOR.values(), 1 - sum(_PRIOR.values())])
 NO_SLIPS = (0.0,) * len(FACTORS) + (1.0,)
-_PRIOR_ROWS, _LEAST_TO_LEARN = 2, 5
+_PRIOR_ROWS, LEAST_TO_LEARN = 2, 5
 _ROUNDS = 20
 DAYS_PER_CENTURY = 36524.25
 DECADES = 3.0
@@ -84,7 +84,7 @@ def slip_shares(values: np.ndarray, expected: Expected, units: bool) -> tuple[fl
     Some unit fits nearly any values loosely, so ``units`` count only where a fit is close.
     """
     shares = _SHARES
-    if len(np.unique(values)) >= _LEAST_TO_LEARN:
+    if len(np.unique(values)) >= LEAST_TO_LEARN:
         ratios = _likelihood_ratios(values, expected)
         ratios[:, :-1][:, _IS_UNIT] *= units
         for _ in range(_ROUNDS):
@@ -139,7 +139,10 @@ def undo_centuries(days: np.ndarray, low: Any, high: Any) -> Undone:
     is_open = ((swapped >= low - 183) & (swapped <= high + 183)).any(axis=0) & np.logical_not(
         may_wrap
     )
-    chances = np.where(is_gap, SURE, is_near * np.where(is_open, 0.5, odds / (1 + odds)))
+    # A last date may mean "for ever", which is not the same as missing.
+    chances = np.where(
+        is_gap, np.where(days < low, SURE, 0.5), is_near * np.where(is_open, 0.5, odds / (1 + odds))
+    )
     return Undone(np.where(is_gap, np.nan, undone), chances, is_likely, is_likely * np.log(odds))
 
 

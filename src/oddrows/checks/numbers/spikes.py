@@ -100,6 +100,8 @@ def _spike(
     odds = _ODDS_OF_ZERO / (1 + seen / (seen + depths[-1]) / _COMMON_ZERO)
     if is_number and not value and abs(others[len(others) // 200]) < _ROOMY * median:
         return Spike(value, seen, evidence, min(float(odds / (1 + odds)), _DOUBTFUL))
+    if not is_number and value > median:  # It may mean "for ever".
+        return Spike(value, seen, evidence, _DOUBTFUL)
     if is_number and value > median and value - median < _CLEARLY_APART * (high - median):
         # It may be a top price, or stand for "this or more".
         return Spike(value, seen, evidence, _DOUBTFUL) if seen < 0.05 * depths[-1] else None
