@@ -207,3 +207,8 @@ def test_decisions_survive_a_spreadsheet_and_a_ragged_one_is_refused(tmp_path):
     path.write_text("row,column,value,right\n" + "2,price,2,2\n" * 200 + "1,price,1.50,1,75\n")
     with pytest.raises(oddrows.InputError, match="line 202"):
         oddrows.scan(table, decisions=path)
+
+
+def test_nobody_is_asked_about_a_column_that_a_batch_lacks(parcels):
+    result = oddrows.scan(parcels).model.scan(parcels.drop("colour"))
+    assert "colour" not in result.questions["column"]

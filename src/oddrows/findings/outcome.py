@@ -151,7 +151,8 @@ class Outcome:
 
     @cached_property
     def questions(self) -> list[tuple[int, str]]:
-        return questions(self.rows, self.examples, self.taught.doubts)
+        cells = questions(self.rows, self.examples, self.taught.doubts)
+        return [(row, name) for row, name in cells if name not in self.encoded.absent]
 
     @cached_property
     def own_columns(self) -> list[str]:

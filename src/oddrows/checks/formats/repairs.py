@@ -12,6 +12,8 @@ from oddrows.compute.records import Records
 _LONGEST = 100
 _PLACES = ("0", "A", "a")
 """Stand-ins for a lost character, which the format cannot name."""
+_FEET_OR_INCHES = r"""^[^"']*\s\d+(?:\.\d+)?["']$"""
+"""After a word and a number, a single quotation mark is a unit, which must not be dropped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ def find_repairs(texts: pl.Series, shapes: tuple[Shape, ...], is_padded: bool) -
         fits = matches(rewritten, shapes) & ~is_rewritten
         suggestions[fits] = rewritten.filter(fits).to_list()
         is_rewritten |= fits
+    suggestions[texts.str.contains(_FEET_OR_INCHES).to_numpy()] = None
     return Repairs(ways, is_rewritten, suggestions)
 
 
