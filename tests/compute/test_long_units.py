@@ -62,11 +62,12 @@ def test_parts_past_the_memory_budget(module, all_units_long, tmp_path, monkeypa
     np.testing.assert_array_equal(found, expected)
 
 
-def cuts(cost, monkeypatch, subspaces=1000):
+def cuts(cost, monkeypatch, subspaces=1000, parts=1):
     """The units of a job whose every unit has the given ``cost`` of its members."""
     monkeypatch.setattr(cutting, "estimate", lambda _job, members: (cost(members), True))
     members = (np.arange(subspaces)[:, None] >> np.arange(12) & 1).astype(bool)
-    found = cutting.cut_by_cost(job_of(CODES[:99, :12]), members, [(0, subspaces)])
+    ranges = [(at, at + subspaces // parts) for at in range(0, subspaces, subspaces // parts)]
+    found = cutting.cut_by_cost(job_of(CODES[:99, :12]), members, ranges)
     assert [at for part, _ in found for at in range(subspaces)[part]] == list(range(subspaces))
     return [(cost(members[part]), is_long) for part, is_long in found]
 
@@ -75,6 +76,11 @@ def test_a_job_of_ten_seconds_has_no_unit_over_a_twelfth(monkeypatch):
     found = cuts(lambda members: 1e7 * len(members), monkeypatch)
     assert all(cost <= 1e10 / 12 and not is_long for cost, is_long in found)
     assert len(found) < 100
+
+
+def test_units_that_are_short_enough_keep_their_sharing(monkeypatch):
+    found = cuts(lambda members: 1e7 * (len(members) + 12), monkeypatch, 1024, parts=16)
+    assert found == [(76e7, False)] * 16
 
 
 def test_a_short_job_stays_whole(monkeypatch):

@@ -147,6 +147,20 @@ def test_sweeps_over_several_tiles_and_scales(kinds, path):
     np.testing.assert_allclose(found, expected, rtol=1e-9)
 
 
+@settings(max_examples=6)
+@given(st.integers(0, 2**32), st.integers(1, 70), st.booleans())
+def test_sweeps_from_far_rows_to_which_all_others_look_alike(seed, k, has_copies):
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(6, 900))
+    values[random.integers(0, 6, 12), np.arange(12)] = 4 ** random.uniform(2, 6, 12)
+    columns = list(values[:, random.integers(0, 900, 1300)] if has_copies else values)
+    members = (np.arange(1, 64)[:, None] >> np.arange(6) & 1).astype(bool)
+    found = factors(columns, members, k, path="sweep")
+    for number in random.integers(0, len(members), 3):
+        expected = naive.lof([columns[c] for c in np.flatnonzero(members[number])], k)
+        np.testing.assert_allclose(found[number], expected, rtol=1e-9)
+
+
 @pytest.mark.parametrize("dropped", [1, 2])
 def test_blocks_ruled_out_by_their_categories(dropped):
     random = np.random.default_rng(5)

@@ -1,185 +1,129 @@
-"""From the bounds of the bins to a point's exact neighbours, in one subspace."""
+"""From the bounds of the bins to the few bins that may hold a point's neighbours."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from oddrows.compute.compiling import inner_kernel
-from oddrows.subspaces.hits import Hits
-from oddrows.subspaces.reductions import bits, count_bits, lane_sum, lowest_bit
-from oddrows.subspaces.tiles import BIN, TOP_LEVEL, Tiles
-from oddrows.subspaces.vectors import LANES, aligned, gap, get, get_many, put, smaller, where
+from oddrows.subspaces.measuring import AT_ONCE
+from oddrows.subspaces.packing import (
+    PACK,
+    interleave,
+    lowest_bits,
+    pick,
+    put_from,
+    set_lanes,
+)
+from oddrows.subspaces.reductions import bits, count_bits
+from oddrows.subspaces.tiles import TOP_LEVEL, Tiles
+from oddrows.subspaces.vectors import (
+    LANES,
+    aligned,
+    get,
+    get_many,
+    like,
+    padded,
+    put,
+    smaller,
+    where,
+)
 
+BATCH = 16
+"""Subspaces that take each step together, so that no step waits for the one before it."""
 _BINS_PER_NEIGHBOUR = 3
 """After folding. Two neighbours in one folded bin loosen the guess, and more bins take longer."""
-_HIGHEST_GUESS = 230
-"""A guess that proves too low costs a second sweep, and one too high only some more bins."""
-_WORD = 64
-_AT_ONCE = LANES // BIN
 
 
 class Bins(NamedTuple):
-    """Room for the bins' bounds in every subspace, and for the bins in reach in one."""
+    """Room for the bins' bounds in every subspace, and for the bins in reach in a batch."""
 
+    tiles: int
     minima: np.ndarray
-    """Of shape (subspaces, tiles, 32), with an even number of tiles."""
+    """Of shape (subspaces, tiles and padding, 32)."""
     folded: np.ndarray
-    """Of shape (folds, subspaces, 2, 32): minima over several pairs of tiles."""
-    words: np.ndarray
-    """A bit per bin, or per member of a listed bin."""
+    """Two arrays of (32 subspaces x folds, 32): minima over several tiles."""
+    marks: np.ndarray
+    """Per subspace of the batch and tile, a bit for each bin."""
     listed: np.ndarray
-    distances: np.ndarray
-    """To the members of the listed bins."""
-    members: np.ndarray
 
 
 def make_bins(tiles: Tiles, subspaces: int, k: int) -> Bins:
-    bins = len(tiles.by_bin)
-    pairs = -(-bins // _WORD)
-    folds = min(pairs, -(-_BINS_PER_NEIGHBOUR * (k + 1) // _WORD))
-    # An odd number of cache lines per subspace spreads a tile's minima over the cache's sets.
-    minima = aligned((subspaces, 2 * (pairs | 1), LANES), np.uint8)
-    minima.fill(TOP_LEVEL)
+    count = tiles.bins // LANES
+    folds = min(count, padded(_BINS_PER_NEIGHBOUR * (k + 1)) // LANES)
     return Bins(
-        minima,
-        aligned((folds, subspaces, 2, LANES), np.uint8),
-        np.empty(bins // BIN + 1, np.int64),
-        np.empty(bins + _WORD, np.int64),
-        aligned((bins * BIN + _WORD,), tiles.by_bin.dtype),
-        np.empty(bins * BIN + _WORD, np.int64),
+        count,
+        # An odd number of cache lines per subspace spreads a tile's minima over the cache's sets.
+        aligned((subspaces, 2 * (-(-count // 2) | 1), LANES), np.uint8),
+        aligned((2, LANES * folds, LANES), np.uint8),
+        np.zeros((BATCH, -(-count // PACK) * PACK), np.int32),
+        np.empty(BATCH * tiles.bins + PACK, np.int32),
     )
-
-
-@inner_kernel
-def first_shift(tiles: Tiles, axes: int, own: np.ndarray, bins: Bins, wanted: int) -> int:
-    """One that fits the k-distance in a byte, judged on the nearest of 32 samples of points."""
-    count = len(tiles.by_bin)
-    rounds = min(count // _AT_ONCE, max(count // LANES, 4))
-    for entry in range(rounds * _AT_ONCE):
-        put(bins.listed, entry, entry * (count // (rounds * _AT_ONCE)))
-    one, two, three, four = _measure(tiles, axes, own, bins.listed, 0)
-    for turn in range(1, rounds):
-        apart = _measure(tiles, axes, own, bins.listed, turn * _AT_ONCE)
-        one, two = smaller(one, apart[0]), smaller(two, apart[1])
-        three, four = smaller(three, apart[2]), smaller(four, apart[3])
-    radius = (lane_sum(one) + lane_sum(two) + lane_sum(three) + lane_sum(four)) / LANES
-    # The rows within a radius go with a power of it.
-    radius *= (wanted * rounds / (count * BIN)) ** (1 / (count_bits(axes) + 2))
-    shift = 0
-    while radius > _HIGHEST_GUESS:
-        radius, shift = radius / 2, shift + 1
-    return shift
 
 
 @inner_kernel
 def guess_levels(bins: Bins, count: int, wanted: int, levels: np.ndarray) -> None:
     """Per subspace, the bound that ``wanted`` folded bins are within: about its k-distance."""
-    pairs = bins.minima.shape[1] >> 1
-    folds, subspaces, _, _ = bins.folded.shape
-    for index in range(count):
-        put(levels, index, 0)
-        for fold in range(folds):
-            least, pair = get_many(bins.minima, index * pairs + fold, _WORD), fold + folds
-            while pair < pairs:
-                least = smaller(least, get_many(bins.minima, index * pairs + pair, _WORD))
-                pair += folds
-            put(bins.folded, fold * subspaces + index, least)
-    wanted = min(wanted, len(bins.listed) - _WORD)
-    # One step of every bisection at a time, so that none waits for its own last result.
-    for bit in range(7, -1, -1):
-        for index in range(count):
-            trial, below, fold = get(levels, index) + (1 << bit), 0, index
-            while True:
-                below += count_bits(bits(get_many(bins.folded, fold, _WORD) < trial))
-                fold += subspaces
-                if fold >= folds * subspaces:
-                    break
-            put(levels, index, where(below < wanted, trial, get(levels, index)))
+    stride, size = bins.minima.shape[1], bins.folded.shape[1]
+    folds, wanted = size >> 5, min(wanted, size)
+    for first in range(0, count, LANES):
+        for index in range(first, smaller(first + LANES, count)):
+            for fold in range(folds):
+                least, tile = like(bins.minima, TOP_LEVEL), fold
+                while tile < bins.tiles:
+                    least = smaller(least, get(bins.minima, index * stride + tile))
+                    tile += folds
+                put(bins.folded, (index - first) * folds + fold, least)
+        # Five perfect shuffles move the 32 subspaces into the lanes, to be bisected together.
+        for turn in range(5):
+            source, target = bins.folded[turn & 1], bins.folded[~turn & 1]
+            for vector in range(size >> 1):
+                halves = get(source, vector), get(source, (size >> 1) + vector)
+                put(target, vector, interleave(*halves))
+        level = like(bins.minima, 0)
+        for bit in range(7, -1, -1):
+            trial, below = level + (1 << bit), get_many(levels, 0, LANES) * 0
+            for fold in range(folds):
+                some = like(bins.minima, LANES)
+                for vector in range(LANES):
+                    is_beyond = get(bins.folded, size + fold * LANES + vector) >= trial
+                    some = some - where(is_beyond, like(bins.minima, 1), 0)
+                below = below + some
+            level = where(below < wanted, trial, level)
+        put(levels, first >> 5, level)
 
 
 @inner_kernel
-def list_bins(bins: Bins, index: int, level: int) -> int:
-    """List the bins whose bound is at most ``level``; returns how many they are."""
-    pairs = bins.minima.shape[1] >> 1
-    for pair in range(pairs):
-        put(bins.words, pair, bits(get_many(bins.minima, index * pairs + pair, _WORD) <= level))
-    return _list_bits(bins.words, pairs, 4, bins.listed)
+def count_bins(bins: Bins, index: int, level: int) -> int:
+    """How many bins have a bound of at most ``level``."""
+    stride, count = bins.minima.shape[1], 0
+    for tile in range(bins.tiles):
+        count += count_bits(bits(get(bins.minima, index * stride + tile) <= level))
+    return count
 
 
 @inner_kernel
-def collect_members(
-    tiles: Tiles, axes: int, own: np.ndarray, bins: Bins, listed: int, radius: int, hits: Hits
-) -> tuple[int, int]:
-    """Fill ``hits`` with the listed bins' points within the radius; their count and weight."""
-    for spare in range(_AT_ONCE):
-        put(bins.listed, listed + spare, get(bins.listed, 0))
-    # Each loop does one kind of work: scalars that wait for vectors would hold up the next loads.
-    for first in range(0, listed, _AT_ONCE):
-        one, two, three, four = _measure(tiles, axes, own, bins.listed, first)
-        put(bins.distances, first, one)
-        put(bins.distances, first + 1, two)
-        put(bins.distances, first + 2, three)
-        put(bins.distances, first + 3, four)
-    words = listed * BIN // _WORD + 1
-    for word in range(words):
-        put(bins.words, word, bits(get_many(bins.distances, word, _WORD) <= radius))
-    put(bins.words, words - 1, get(bins.words, words - 1) & (1 << listed * BIN % _WORD) - 1)
-    found, weight = _list_bits(bins.words, words, 9, bins.members), 0
-    for entry in range(found):
-        member = get(bins.members, entry)
-        point = (member & BIN - 1) * len(tiles.by_bin) + get(bins.listed, member >> 3)
-        own_weight, distance = get(tiles.weights, point), get(bins.distances, member)
-        put(hits.positions, entry, point)
-        put(
-            hits.distances, entry, where(own_weight > 0, distance, np.iinfo(own.dtype).max)
-        )  # Padding.
-        put(hits.weights, entry, own_weight)
-        weight += own_weight
-    return found, weight
+def mark_bins(bins: Bins, index: int, level: int, row: int) -> None:
+    """Fill a row of ``marks`` with those bins."""
+    stride, marks = bins.minima.shape[1], bins.marks[np.uint64(row)]
+    for tile in range(bins.tiles):
+        put(marks, tile, bits(get(bins.minima, index * stride + tile) <= level))
 
 
 @inner_kernel
-def _list_bits(words: np.ndarray, count: int, usual: int, positions: np.ndarray) -> int:
-    """The positions of the set bits. Writing ``usual`` of them, needed or not, spares a branch."""
-    found = 0
-    for index in range(count):
-        word, entry = get(words, index), found
-        found += count_bits(word)
+def list_bins(tiles: Tiles, bins: Bins, row: int, stop: int) -> int:
+    """Append the marked bins to the listed ones, in whole groups; returns where they stop."""
+    marks = bins.marks[np.uint64(row)]
+    for part in range(len(marks) >> 3):
+        words = get_many(marks, part, PACK)
+        firsts = (set_lanes(0) + part * PACK) * LANES
         while True:
-            for turn in range(usual):
-                put(positions, entry + turn, index * _WORD + lowest_bit(word))
-                word &= word - 1
-            if not word:
+            # Three turns, needed or not, spare a branch.
+            for _ in range(3):
+                chosen = bits(words != 0)
+                put_from(bins.listed, stop, pick(firsts + lowest_bits(words), set_lanes(chosen)))
+                words, stop = words & words - 1, stop + count_bits(chosen)
+            if not bits(words != 0):
                 break
-            entry += usual
-    return found
-
-
-@inner_kernel
-def _measure(tiles: Tiles, axes: int, own: np.ndarray, listed: np.ndarray, first: int) -> Any:
-    """The exact distances to the members of four bins, which share the loop over the axes."""
-    values = tiles.by_bin
-    rows = (
-        values[np.uint64(get(listed, first))],
-        values[np.uint64(get(listed, first + 1))],
-        values[np.uint64(get(listed, first + 2))],
-        values[np.uint64(get(listed, first + 3))],
-    )
-    one = two = three = four = get_many(values, 0, BIN) * 0
-    numeric = axes & (1 << tiles.numbers) - 1
-    categories = axes - numeric
-    while numeric:
-        axis, numeric = lowest_bit(numeric), numeric & numeric - 1
-        place = get(own, axis)
-        one = one + gap(get_many(rows[0], axis, BIN), place)
-        two = two + gap(get_many(rows[1], axis, BIN), place)
-        three = three + gap(get_many(rows[2], axis, BIN), place)
-        four = four + gap(get_many(rows[3], axis, BIN), place)
-    while categories:
-        axis, categories = lowest_bit(categories), categories & categories - 1
-        place, step = get(own, axis), tiles.mismatch
-        one = where(get_many(rows[0], axis, BIN) == place, one, one + step)
-        two = where(get_many(rows[1], axis, BIN) == place, two, two + step)
-        three = where(get_many(rows[2], axis, BIN) == place, three, three + step)
-        four = where(get_many(rows[3], axis, BIN) == place, four, four + step)
-    return one, two, three, four
+    for spare in range(AT_ONCE):
+        put(bins.listed, stop + spare, tiles.bins)
+    return stop + AT_ONCE - 1 & -AT_ONCE

@@ -59,8 +59,10 @@ def shared_sweep_cost(points: Points, subspaces: int) -> float:
 
 def swept_subspace_cost(points: Points, k: int, axes: Any, bins: Any, neighbours: Any) -> Any:
     """The rest, given how many bins a query measures and how many neighbours it lists."""
-    measuring = bins * (3 + 0.15 * axes * _width(points, k))
-    return CALL / 2 + len(points) * (40 + points.n_fitted / TILE * 2.4 + measuring + 5 * neighbours)
+    measuring = bins * (2.2 + 0.13 * axes * _width(points, k))
+    return CALL / 2 + len(points) * (
+        30 + points.n_fitted / TILE * 2.4 + measuring + 3.5 * neighbours
+    )
 
 
 def _width(points: Points, k: int) -> int:

@@ -88,8 +88,13 @@ def cut_by_cost(
         waiting.remove(dearest := max(waiting, key=lambda cut: cut.cost))
         if dearest.stop - dearest.start > 1 and dearest.cost > max(total / _UNITS, 2 * _SHORT_UNIT):
             halves = dearest.halves(members, job)
-            apart = total - dearest.cost + sum(half.cost for half in halves)
-            if apart <= least_total * (1 + _MOST_LOST_SHARING):
+            added = sum(half.cost for half in halves) - dearest.cost
+            apart = total + added
+            # Only a unit that is too long for a kill may lose much of its own sharing.
+            is_worth_it = (
+                dearest.cost > total * _LONG_SHARE or added <= dearest.cost * _MOST_LOST_SHARING
+            )
+            if is_worth_it and apart <= least_total * (1 + _MOST_LOST_SHARING):
                 waiting += halves
                 total, least_total = apart, min(least_total, apart)
                 continue

@@ -72,7 +72,7 @@ def _search_block(
     tree: Tree, points: np.ndarray, queries: _Queries, k_distances: np.ndarray
 ) -> Iterator[Lists]:
     kind = tree.values.dtype
-    hits = make_hits(len(tree.order), kind)
+    hits = make_hits(tree.weights)
     walk = _Walk(
         np.empty(queries.coordinates.shape[1], kind),
         np.empty(queries.levels.shape[1], np.uint8),
@@ -124,7 +124,7 @@ def _search(
                 break
             radius += growth * (1 + (2 * weight < wanted))
             growth *= 2
-        radius, found = keep_nearest(hits, found, wanted, radius, edge + int(usual + 0.5))
+        radius, found = keep_nearest(hits, 0, found, wanted, radius, edge + int(usual + 0.5))
         ratio += (min((radius - edge) / sparseness, 2 * ratio + 0.1) - ratio) / 4
         start = lists.starts[index]
         if start + found > len(lists.others):
@@ -174,10 +174,9 @@ def _collect(tree: Tree, wanted: int, hits: Hits, walk: _Walk, radius: int) -> t
                 position = (node * LANES + leaf) * LANES + lane
                 put(hits.positions, found, position)
                 put(hits.distances, found, walk.leaf_distances[np.uint64(leaf), np.uint64(lane)])
-                put(hits.weights, found, get(tree.weights, position))
                 weight += get(tree.weights, position)
                 found += 1
         if found > crowded:
-            radius, found = keep_nearest(hits, found, wanted, radius, radius - (radius >> 2))
+            radius, found = keep_nearest(hits, 0, found, wanted, radius, radius - (radius >> 2))
             crowded = larger(crowded, 2 * found)
     return radius, found, weight

@@ -5,20 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrows.compute.compiling import inner_kernel, kernel
-from oddrows.subspaces.bins import (
-    Bins,
-    collect_members,
-    first_shift,
-    guess_levels,
-    list_bins,
-    make_bins,
-)
-from oddrows.subspaces.hits import Hits, hits_within, kth_hit, make_hits
+from oddrows.subspaces.bins import BATCH, Bins, count_bins, guess_levels, make_bins
+from oddrows.subspaces.hits import Hits, make_hits
+from oddrows.subspaces.measuring import first_shift
+from oddrows.subspaces.packing import PACK
 from oddrows.subspaces.points import Points
-from oddrows.subspaces.reductions import count_bits, lowest_bit
+from oddrows.subspaces.reductions import count_bits
+from oddrows.subspaces.settling import DONE, Found, Query, settle
 from oddrows.subspaces.tiles import (
     BIN,
-    TOP_LEVEL,
     Chosen,
     Sums,
     Tiles,
@@ -26,34 +21,16 @@ from oddrows.subspaces.tiles import (
     choose,
     make_tiles,
     plan_sums,
-    radius_of_level,
 )
-from oddrows.subspaces.vectors import LANES, aligned, get, prefetch, put
-
-_DONE = -1
+from oddrows.subspaces.vectors import LANES, aligned, get, padded, put
 
 
-class Found(NamedTuple):
-    """Lists for some queries in every subspace; ``starts`` and ``k_distances`` by subspace."""
+class _Scan(NamedTuple):
+    """Room for bounding the subspaces that share a shift."""
 
-    starts: np.ndarray
-    ends: np.ndarray
-    """Per subspace, where its room ends; 0 once its lists did not fit."""
-    others: np.ndarray
-    distances: np.ndarray
-    k_distances: np.ndarray
-    measured: np.ndarray
-    """Per subspace, how many bins were measured exactly."""
-
-
-class _Query(NamedTuple):
-    own: np.ndarray
-    shifts: np.ndarray
-    """Per subspace, the shift to try next."""
-    may_refine: np.ndarray
     chosen: Chosen
-    levels: np.ndarray
     partial_sums: np.ndarray
+    may_refine: np.ndarray
 
 
 class Sweep:
@@ -66,26 +43,24 @@ class Sweep:
 
     def search(self, queries: np.ndarray, rooms: np.ndarray) -> Found:
         """``rooms`` says how many entries each subspace's lists may have; 0 leaves it out."""
-        tiles, sums, count = self._tiles, self._sums, len(rooms)
-        kind, ends = tiles.weights.dtype, rooms.cumsum()
+        tiles, sums, count, axes = self._tiles, self._sums, len(rooms), len(self._points.spans)
+        # Lists are written a vector at a time, past their end.
+        kind, ends = tiles.weights.dtype, (rooms + PACK).cumsum() - PACK
         starts = np.empty((count, len(queries) + 1), np.int64)
         starts[:, 0] = ends - rooms
-        entries = np.empty(ends[-1], np.int32), np.empty(ends[-1], kind)
+        entries = np.empty(ends[-1] + PACK, np.int32), np.empty(ends[-1] + PACK, kind)
         k_distances = np.empty((count, len(queries)), kind)
         found = Found(starts, ends * (rooms > 0), *entries, k_distances, np.zeros(count, np.int64))
-        partial_sums = aligned(
-            (len(self._points.spans) + 1 + len(sums.steps), BIN, LANES), np.uint8
-        )
+        partial_sums = aligned((axes + 1 + len(sums.steps), BIN, LANES), np.uint8)
         partial_sums.fill(0)
-        query = _Query(
-            np.empty(len(self._points.spans), kind),
-            np.empty(count, np.int64),
-            np.empty(count, bool),
-            Chosen(*np.empty((4, count + 1), np.int64)),
-            np.empty(count, np.int64),
-            partial_sums,
+        chosen = Chosen(*np.empty((4, count + 1), np.int64))
+        shifts, *per_entry = np.empty((4, count), np.int64)
+        levels = np.empty(padded(count), np.int32)
+        query = Query(
+            np.empty(axes, kind), sums.masks, shifts, chosen.subspaces, levels, *per_entry
         )
-        room = query, make_bins(tiles, count, self._k), make_hits(len(tiles.weights), kind)
+        scan = _Scan(chosen, partial_sums, np.empty(count, bool))
+        room = query, scan, make_bins(tiles, count, self._k), make_hits(tiles.weights, BATCH)
         wanted = self._points.wanted(self._k)[queries]
         _sweep(tiles, sums, self._coordinates[queries], wanted, *room, found)
         return found
@@ -97,7 +72,8 @@ def _sweep(
     sums: Sums,
     coordinates: np.ndarray,
     wanted: np.ndarray,
-    query: _Query,
+    query: Query,
+    scan: _Scan,
     bins: Bins,
     hits: Hits,
     found: Found,
@@ -109,97 +85,46 @@ def _sweep(
     for index in range(len(coordinates)):
         for axis in range(len(query.own)):
             query.own[axis] = coordinates[index, axis]
-        shift = first_shift(tiles, widest, query.own, bins, wanted[index])
+        shift = first_shift(tiles, widest, query.own, bins.listed, wanted[index])
         for subspace in range(len(query.shifts)):
-            query.shifts[subspace] = shift if found.ends[subspace] else _DONE
-            query.may_refine[subspace] = True
-        while shift != _DONE:
-            count = choose(sums, query.shifts, shift, query.chosen)
+            query.shifts[subspace] = shift if found.ends[subspace] else DONE
+            scan.may_refine[subspace] = True
+        while shift != DONE:
+            count = choose(sums, query.shifts, shift, scan.chosen)
             bound_bins(
-                tiles, sums, query.own, shift, query.chosen, count, query.partial_sums, bins.minima
+                tiles, sums, query.own, shift, scan.chosen, count, scan.partial_sums, bins.minima
             )
             guess_levels(bins, count, wanted[index], query.levels)
-            _defer_coarse(sums, query, bins, count, wanted[index], shift)
+            _defer_coarse(query, scan, bins, count, wanted[index], shift)
+            waiting = 0
             for entry in range(count):
-                subspace = get(query.chosen.subspaces, entry)
-                if get(query.shifts, subspace) != shift:
-                    continue
-                is_settled = _settle(
-                    tiles, sums, query, bins, hits, found, index, entry, wanted[index]
-                )
-                put(query.shifts, subspace, _DONE if is_settled else shift + 2)
-                query.may_refine[np.uint64(subspace)] = False
-            shift = _DONE
-            for waiting in query.shifts:
-                shift = max(shift, waiting)
+                subspace = get(query.subspaces, entry)
+                if get(query.shifts, subspace) == shift:
+                    put(scan.may_refine, subspace, False)
+                    put(query.waiting, waiting, entry)
+                    waiting += 1
+            settle(tiles, query, bins, hits, found, index, waiting, wanted[index], shift)
+            shift = DONE
+            for other in query.shifts:
+                shift = max(shift, other)
 
 
 @inner_kernel
 def _defer_coarse(
-    sums: Sums, query: _Query, bins: Bins, count: int, wanted: int, shift: int
+    query: Query, scan: _Scan, bins: Bins, count: int, wanted: int, shift: int
 ) -> None:
     """Leave for a finer scale the subspaces that this one blurs, if together they repay it."""
     blurred = 0
     for is_decided in (False, True):
         for entry in range(count):
-            subspace, level = get(query.chosen.subspaces, entry), get(query.levels, entry)
-            axes = count_bits(get(sums.masks, subspace))
-            if not (level < min(3 * axes, 30 - axes) and shift and query.may_refine[subspace]):
+            subspace, level = get(query.subspaces, entry), get(query.levels, entry)
+            axes = count_bits(get(query.masks, subspace))
+            if not (level < min(3 * axes, 30 - axes) and shift and scan.may_refine[subspace]):
                 continue
             if is_decided:
                 query.shifts[subspace] = max(shift - 3, 0)
             else:
-                blurred += list_bins(bins, entry, level + (axes + 1) // 2) - 2 * wanted
+                blurred += count_bins(bins, entry, level + (axes + 1) // 2) - 2 * wanted
         # A tile's terms and partial sums cost about as much as measuring one bin for each.
-        if blurred < bins.minima.shape[1] * (len(query.partial_sums) + 2 * len(query.own)):
+        if blurred < bins.tiles * (len(scan.partial_sums) + 2 * len(query.own)):
             return
-
-
-@inner_kernel
-def _settle(
-    tiles: Tiles,
-    sums: Sums,
-    query: _Query,
-    bins: Bins,
-    hits: Hits,
-    found: Found,
-    index: int,
-    entry: int,
-    wanted: int,
-) -> bool:
-    """List a query's neighbours in one subspace, unless they lie beyond the reach of a byte."""
-    subspace = np.uint64(get(query.chosen.subspaces, entry))
-    shift, mask = query.shifts[subspace], sums.masks[subspace]
-    axes = growth = count_bits(mask)
-    stop = found.starts[subspace, np.uint64(index)]
-    # The lists of so many subspaces are more streams than the processor follows by itself.
-    for ahead in (16, 32):
-        prefetch(found.others, stop + ahead)
-        prefetch(found.distances, stop + ahead)
-    # Rounding down loses half a level per axis, on average.
-    level = get(query.levels, entry) + (axes >> 1)
-    while True:
-        if level >= TOP_LEVEL:
-            return False
-        radius = min(radius_of_level(tiles, level, shift, axes), np.iinfo(query.own.dtype).max)
-        listed = list_bins(bins, entry, level)
-        count, weight = collect_members(tiles, mask, query.own, bins, listed, radius, hits)
-        found.measured[subspace] += listed
-        if weight >= wanted:
-            break
-        level, growth = level + (growth + 1 >> 1), 2 * growth
-    radius = kth_hit(hits, count, wanted, radius, get(query.levels, entry) << shift)
-    if stop + count > found.ends[subspace]:
-        found.ends[subspace] = 0
-        return True
-    for vector in range((count + LANES - 1) >> 5):
-        near = hits_within(hits, count, vector, radius)
-        while near:
-            hit = vector * LANES + lowest_bit(near)
-            near &= near - 1
-            put(found.others, stop, get(hits.positions, hit))
-            put(found.distances, stop, get(hits.distances, hit))
-            stop += 1
-    found.starts[subspace, np.uint64(index + 1)] = stop
-    found.k_distances[subspace, np.uint64(index)] = radius
-    return True

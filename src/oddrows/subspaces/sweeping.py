@@ -11,7 +11,8 @@ from oddrows.subspaces.density import outlier_factors
 from oddrows.subspaces.lists import ListedNeighbourhoods, Lists
 from oddrows.subspaces.points import Points
 from oddrows.subspaces.repeated import floors_in_lanes
-from oddrows.subspaces.sweep import Found, Sweep
+from oddrows.subspaces.settling import Found
+from oddrows.subspaces.sweep import Sweep
 
 _MOST_AXES = 48
 """Rounding loses up to a level per axis, and a byte has only so many."""

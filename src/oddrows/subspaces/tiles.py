@@ -40,13 +40,16 @@ GUARD_BITS = 3
 class Tiles(NamedTuple):
     """Member m of bin b is point ``m * bins + b``, so that like points lie in different bins."""
 
+    bins: int
     by_bin: np.ndarray
     """Coordinates, of shape (bins, axes, members)."""
     by_tile: np.ndarray
     """Of shape (grids, tiles, axes, members, 32 bins). Grid g is 4 ** g times coarser, and wraps
     around at 16 bits, which can only bring points closer."""
     weights: np.ndarray
-    """Per point, capped at k + 1; then zeros for the padding."""
+    """Per point, capped at k + 1."""
+    members: np.ndarray
+    """Per bin, a bit for each member that is not padding. A last bin, past the tiles, has none."""
     numbers: int
     mismatch: int
 
@@ -76,17 +79,17 @@ def make_tiles(points: Points, k: int) -> Tiles:
     slots = np.arange(BIN * bins).reshape(BIN, bins)
     coordinates = points.coordinates(kind)
     values = coordinates[:, np.where(slots < count, slots, slots[0] % count)]
-    by_bin = aligned((bins, axes, BIN), kind)
-    by_bin[:] = values.transpose(2, 0, 1)
+    by_bin = aligned((bins + 1, axes, BIN), kind)
+    by_bin[-1], by_bin[:-1] = 0, values.transpose(2, 0, 1)
     values = values.reshape(axes, BIN, -1, LANES).transpose(2, 0, 1, 3).copy()
     grids = max(int(coordinates.max()).bit_length() - 7, 2) // 2
     by_tile = aligned((grids, *values.shape), np.int16)
     for grid in by_tile:
         np.copyto(grid, values, "unsafe")
         values[:, : points.numbers] >>= 2
-    weights: np.ndarray = np.zeros(BIN * bins, kind)
-    weights[:count] = np.minimum(points.weights[:count], k + 1)
-    return Tiles(by_bin, by_tile, weights, points.numbers, points.mismatch)
+    weights = np.minimum(points.weights[:count], k + 1).astype(kind)
+    members = np.append(np.packbits(slots < count, axis=0, bitorder="little"), np.uint8(0))
+    return Tiles(bins, by_bin, by_tile, weights, members, points.numbers, points.mismatch)
 
 
 def plan_sums(subspaces: np.ndarray) -> Sums:

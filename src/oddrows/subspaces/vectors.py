@@ -127,7 +127,7 @@ _define_operator(operator.eq, "==")
 _define_operator(operator.ne, "!=")
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, held: Any) -> Any:
+def item_address(context: Any, builder: Any, signature: Any, arguments: Any, held: Any) -> Any:
     """Where item ``arguments[1]`` of type ``held`` lies in the C-ordered array ``arguments[0]``."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
@@ -144,7 +144,7 @@ def get(_typing: Any, array: Any, index: Any) -> Any:
     """An item of a flat array; the index-th vector of an array whose last axis is the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, signature.return_type)
+        address = item_address(context, builder, signature, arguments, signature.return_type)
         return builder.load(address, align=1)
 
     return _item_type(array)(array, index), emit
@@ -155,7 +155,7 @@ def get_many(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """The index-th run of a constant number of items, whatever the array's shape."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, signature.return_type)
+        address = item_address(context, builder, signature, arguments, signature.return_type)
         return builder.load(address, align=1)
 
     if not isinstance(lanes, types.IntegerLiteral):
@@ -170,7 +170,7 @@ def put(_typing: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         held = Vector(array.dtype, value.lanes) if isinstance(value, Vector) else _item_type(array)
         stored = convert(context, builder, arguments[2], signature.args[2], held)
-        builder.store(stored, _address(context, builder, signature, arguments, held), align=1)
+        builder.store(stored, item_address(context, builder, signature, arguments, held), align=1)
 
     return types.none(array, index, value), emit
 
@@ -180,7 +180,7 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Start loading an item of a flat array that will be written soon. Any index is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, array.dtype)
+        address = item_address(context, builder, signature, arguments, array.dtype)
         address = builder.bitcast(address, cgutils.voidptr_t)
         for_writing, locality, is_data = map(cgutils.int32_t, (1, 3, 1))
         llvm_call(
