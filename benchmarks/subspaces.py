@@ -68,11 +68,11 @@ def our_seconds(frame, request):
     """The better of two runs, so that neither compiling nor loading the kernels counts."""
     work = partial(oddrows.strongest_subspaces, frame, k=K, **request)
     first = seconds(work)
-    return min(first, seconds(work, 5 if first < 1.5 else 1))
+    return min(first, seconds(work, 3 if first < 1.5 else 1))
 
 
-def peer_seconds(frame, numeric):
-    """scikit-learn on one subspace, by its faster way; preparing its input is not counted."""
+def peer_ways(frame, numeric):
+    """scikit-learn's two ways to one subspace; preparing its input is not counted."""
     from sklearn.neighbors import LocalOutlierFactor
 
     if numeric:
@@ -83,11 +83,23 @@ def peer_seconds(frame, numeric):
             (codes, {"metric": "hamming", "algorithm": "brute"}),
             (pd.get_dummies(frame).to_numpy(np.float32), {"algorithm": "brute"}),
         ]
+    return [
+        partial(LocalOutlierFactor(K, n_jobs=-1, **options).fit, values) for values, options in ways
+    ]
+
+
+def peer_seconds(frame, members, numeric):
+    """The mean of the faster way. One that was slower even on fewer columns is not run again."""
     warnings.filterwarnings("ignore", "Duplicate values")
-    return min(
-        seconds(partial(LocalOutlierFactor(K, n_jobs=-1, **options).fit, values))
-        for values, options in ways
-    )
+    latest, best = np.zeros(2), []
+    for member in sorted(members, key=np.sum):
+        ways, fastest = peer_ways(frame.loc[:, member], numeric), np.inf
+        for way in np.argsort(latest):
+            if latest[way] < fastest:
+                latest[way] = seconds(ways[way])
+                fastest = min(fastest, latest[way])
+        best.append(fastest)
+    return np.mean(best)
 
 
 def against_the_peer(work):
@@ -95,12 +107,7 @@ def against_the_peer(work):
         _, memory, printed = run_python("-m", "benchmarks.subspaces", name)
         frame, ours = load(), float(printed)
         lattice = prepare_search(as_table(frame), **request).job.lattice
-        peer = np.mean(
-            [
-                peer_seconds(frame.loc[:, member], "metric" in request)
-                for member in lattice.sample(samples)
-            ]
-        )
+        peer = peer_seconds(frame, lattice.sample(samples), "metric" in request)
         ratio = peer * lattice.count() / ours
         yield (
             name,
@@ -122,9 +129,9 @@ def deriving_against_direct():
 
         def milliseconds(path, job=job, chosen=chosen):
             forced = replace(job, method=Method(K, 0, path))
-            total = sum(
-                seconds(partial(find_factors, forced, part, Runner(1)), 2) for part in chosen
-            )
+            work = partial(find_factors, forced, runner=Runner(1))
+            work(chosen[0][:2])  # Loads the kernels.
+            total = sum(seconds(partial(work, part)) for part in chosen)
             return 1000 * total / sum(map(len, chosen))
 
         shells, direct, planned = map(milliseconds, ("shells", "tree", None))
