@@ -109,10 +109,9 @@ def _shifted(
         evidence = np.where(
             probability >= LIKELY, np.fmax(suspects.evidence, rows.cut), suspects.evidence
         )
-        suggestions = suspects.suggestions if 2 * sum(repairs) >= len(repairs) else None
-        changed = replace(
-            suspects, evidence=evidence, probability=probability, suggestions=suggestions
-        )
+        # Suggestions that the answers mostly contradict are no longer applied unasked.
+        estimated = suspects.estimated or 2 * sum(repairs) < len(repairs)
+        changed = replace(suspects, evidence=evidence, probability=probability, estimated=estimated)
         result.append(changed.take(np.flatnonzero(~is_dismissed)))
     return result
 

@@ -233,7 +233,8 @@ def plainer_rule(examples: Examples) -> Rule | None:
 
 
 def _replaced(value: str, right: str) -> Iterator[tuple[str, str]]:
-    for step, at, to in Levenshtein.editops(value, right).as_list():
+    for edit in Levenshtein.editops(value, right):
+        step, at, to = edit.tag, edit.src_pos, edit.dest_pos
         if step != "insert" and not value[at].isascii():
             yield value[at], right[to] if step == "replace" else ""
 

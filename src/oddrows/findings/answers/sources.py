@@ -61,7 +61,7 @@ def by_key(
     is_grouped = (sizes[keys.of_row] > 1) & (keys.of_row != keys.position.get(""))
     answers = {row: each for row, each in sorted(answers.items()) if is_grouped[row]}
     truths = {int(keys.of_row[row]): each.right for row, each in answers.items()}
-    is_known_key = (keyed >= LIKELY).any()
+    is_known_key = bool((keyed >= LIKELY).any())
     if not is_known_key and all(is_explained[row] for row in answers if answers[row].is_wrong):
         return Lesson()
     if (holds := _reliability(own, keys, reports, answers, truths, is_known_key)) < LIKELY:
