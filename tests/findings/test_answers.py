@@ -216,7 +216,7 @@ def test_nobody_is_asked_about_a_column_that_a_batch_lacks(parcels):
 
 def test_suggestions_that_an_answer_contradicts_stay_in_view_and_are_not_applied(parcels):
     dirty = parcels.clone()
-    dirty[[3, 40], "colour"] = ["Green", "Blue"]
+    dirty[3, "colour"], dirty[40, "colour"] = "Green", "Blue"
     result = oddrows.scan(dirty, decisions=answers((3, "colour", "red")))
     assert result.cells.filter(row=40)["suggestion"].item() == "blue"
     assert result.fixed()[40, "colour"] == "Blue"
