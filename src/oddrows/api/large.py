@@ -69,7 +69,8 @@ def scan_stream(
     lasting = None if runner.resume is None else resolve(runner.resume) / "rows"
     beside = keep_rows if isinstance(keep_rows, Path) else None
     verdicts = Verdicts(rows, beside, lasting) if keep_rows else None
-    odd, found, flagged = judge_stream(stream, sample, by, verdicts and verdicts.folder, runner)
+    folder = verdicts.folder if verdicts else None
+    odd, found, flagged = judge_stream(stream, sample, by, folder, runner)
     typical = sample.picks.distinct()
     typical = typical.take(np.flatnonzero(~np.isin(typical.positions, odd.positions)))
     picks = Picks.joined([odd, typical.lowest(_TYPICAL_ROWS)], stream.source)

@@ -33,8 +33,9 @@ class ScanOptions:
         from oddrows.api.scan import scan_encoded
         from oddrows.profile.encoding import encode
 
-        roles = {"entity": self.entity, "time": self.time}
-        encoded = encode(table, needs_typed=False, **options.typing | roles)
+        encoded = encode(
+            table, needs_typed=False, entity=self.entity, time=self.time, **options.typing
+        )
         describe_input(table, encoded, checks_text=True)
         return scan_encoded(table, encoded, self.false_alarm, decisions, runner)
 

@@ -94,7 +94,8 @@ def _judge_unit(
     (by, folder, threads), (parts, start, size) = shared, unit
     if folder is not None and not folder.is_dir():
         raise InputError(f"a worker cannot see {folder}: put --out on a disk that all share")
-    kept, totals, stop = [], np.zeros(2, np.int64), start + size
+    kept: list[Picks] = []
+    totals, stop = np.zeros(2, np.int64), start + size
     for batch in batches_of(parts):
         positions = np.arange(start, start := start + len(batch))
         rows = Picks(like(batch, by.example), positions, positions, positions)
@@ -104,7 +105,7 @@ def _judge_unit(
             frame.write_ipc(folder / f"{positions[0]:020}.arrow", compression="lz4")
         odd = rows.take(outcome.passing_rows)
         kept = _bounded([*kept, replace(odd, hashes=hashes_of(odd.table))], by.most_kept)
-        totals += len(odd), np.count_nonzero(outcome.flagged)
+        totals += np.array([len(odd), outcome.flagged_rows])
     if start != stop:
         raise InputError(f"{parts[0].name} changed while it was being read")
     return (totals, *(Picks.joined(kept, "").lowest(by.most_kept).packed() if kept else ()))
