@@ -240,3 +240,12 @@ def test_a_card_may_have_three_devices():
         }
     )
     assert not oddrows.scan(frame).flagged.any()
+
+
+def test_one_slip_made_four_times_is_still_flagged():
+    town = np.random.default_rng(0).integers(5, size=600)
+    state, odd = town.copy(), np.flatnonzero(town == 3)[:4]
+    state[odd] = 4
+    towns, states = ["Alton", "Bangor", "Joplin", "Reno", "York"], ["NH", "ME", "MO", "NV", "PA"]
+    result = oddrows.scan({"town": np.array(towns)[town], "state": np.array(states)[state]})
+    assert np.flatnonzero(result.flagged).tolist() == odd.tolist()

@@ -58,7 +58,7 @@ class Dependencies(Check):
     def _contradictions(self, rows: Profiled, codes: dict[str, np.ndarray]) -> Iterator[Suspects]:
         breaks = {}
         for at, each in enumerate(self.dependencies):
-            if not rows.fitted or each.exception_doubt.max(initial=0) >= WORTH_SHOWING:
+            if not rows.fitted or len(each.exceptions):
                 doubt = each.against(codes[each.key], codes[each.target])
                 odd = np.flatnonzero(doubt >= WORTH_SHOWING)
                 breaks[at] = odd, doubt[odd]
@@ -116,16 +116,20 @@ class Dependencies(Check):
         each = self.dependencies[blamed.dependency]
         key, target = codes[each.key][odd], codes[each.target][odd]
         # Among flagged rows, those that more rows contradict rank higher.
-        rarity = np.log1p(each.agreeing[key] / np.maximum(each.seen(key, target)[0], 1))
+        alike = each.seen(key, target)[0]
+        rarity = np.log1p(each.agreeing[key] / np.maximum(alike, 1))
         weight = (blamed.contradiction >= LIKELY) * (rarity + each.strength * (target >= 0))
         # An exception is no surer than the dependency, unless that is beyond doubt.
         ceiling = each.evidence if each.evidence < rule_evidence(LIKELY) else np.inf
+        evidence = rule_evidence(blamed.contradiction) + weight
+        is_glaring = each.are_glaring(key, alike)
+        evidence = np.where(is_glaring, np.maximum(evidence, rule_evidence(LIKELY)), evidence)
         return Suspects(
             kind,
             (each.key, each.target),
             blamed.column,
             odd,
-            np.minimum(rule_evidence(blamed.contradiction) + weight, ceiling),
+            np.minimum(evidence, ceiling),
             blamed.probability,
             np.where(blamed.probability >= LIKELY, 0, cell(key + 1, target)),
             self.levels[blamed.column].texts(rows, blamed.value) if blamed.column else None,

@@ -10,6 +10,9 @@ from oddrows.checks.dependencies.groups import NONE, Groups, per_row
 _UNBOUND_SHARE = 0.3
 """Slips scatter, so a value that makes up this much of them, and is seldom usual, is none."""
 _UNBOUND_DOUBT = 0.45
+_FIRM, _LOPSIDED, _STILL_UNUSUAL = 0.01, 20, 0.2
+"""One slip made a few times looks like a second true value. It is still unusual where the rule
+fails in under 1% of the rows, and the usual value is 20 times as common."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +106,13 @@ class Dependency:
                 self.exception_rows[at[known]],
                 self.exception_doubt[at[known]],
             )
+        doubt = np.maximum(doubt, _STILL_UNUSUAL * self.are_glaring(key, rows))
         return rows, doubt * np.where(np.isin(target, self.unbound), _UNBOUND_DOUBT, 1)
+
+    def are_glaring(self, key: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For exceptions that so many fitted rows share."""
+        is_firm = self.exception_rows.sum() <= _FIRM * self.sizes.sum()
+        return is_firm & (per_row(self.agreeing, key, 0) >= _LOPSIDED * rows) & (rows > 1)
 
     def against(self, key: np.ndarray, target: np.ndarray) -> np.ndarray:
         """For each row, the probability that its two cells are not both right."""
