@@ -71,10 +71,16 @@ def measure(folder: Path, rows: int, planted: set, label: str, *options: object)
 
 
 def on_workers(folder: Path, rows: int, planted: set, workers: int) -> list[str]:
+    import dask
     from distributed import LocalCluster
 
     options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
-    with LocalCluster(n_workers=workers, env={"POLARS_MAX_THREADS": "1"}, **options) as cluster:
+    # One core each, and without Dask's default of handing freed memory back at once.
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), 1)
+    with (
+        dask.config.set({"distributed.nanny.pre-spawn-environ": threads}),
+        LocalCluster(n_workers=workers, **options) as cluster,
+    ):
         label = f"Dask workers: {workers}"
         return measure(folder, rows, planted, label, "--scheduler", cluster.scheduler_address)
 

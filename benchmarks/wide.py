@@ -1,12 +1,14 @@
 """The time and memory of a scan of many related columns, each table in a process of its own."""
 
 import sys
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 import oddrows
 from benchmarks.common import DATA, print_table, run_python, seconds
+from benchmarks.scan_speed import isolation_forest, scan
 
 ROWS = 5_000
 
@@ -44,10 +46,20 @@ def measure(name: str) -> None:
     print(seconds(lambda: oddrows.scan(table)))
 
 
+def beside_a_forest() -> None:
+    random = np.random.default_rng(0)
+    shared = random.normal(size=(3000, 5)) @ random.normal(size=(5, 300))
+    frame = pl.DataFrame(shared + 0.3 * random.normal(size=shared.shape)).to_pandas()
+    ours, theirs = (seconds(partial(work, frame), 3) for work in (scan, isolation_forest))
+    line = (f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}")
+    print_table("3,000 x 300 related numbers", ("seconds", "IForest", "times faster"), [line])
+
+
 def main() -> None:
     runs = ((name, run_python("-m", "benchmarks.wide", name)) for name in TABLES)
     lines = ((name, f"{float(output):.2f}", f"{peak:.2f}") for name, (_, peak, output) in runs)
     print_table("Wide tables", ("table", "seconds", "peak GB"), lines)
+    beside_a_forest()
 
 
 if __name__ == "__main__":

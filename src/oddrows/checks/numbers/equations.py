@@ -99,10 +99,10 @@ class Equation:
         """The rows, their evidence, and the chance that each has a wrong cell."""
         residuals = leftovers_of(rows, self.formula)
         if self.leftovers:
-            allowance, most = math.log(2 * tests), 0.9 if len(self.formula.names) > 2 else UNUSUAL
+            correction, most = math.log(2 * tests), 0.9 if len(self.formula.names) > 2 else UNUSUAL
             odd, evidence, odds = self.leftovers.outside(residuals)
-            kept = (evidence - allowance >= rows.near_miss) & (residuals[odd] != 0)
-            return odd[kept], evidence[kept] - allowance, np.minimum(logistic(odds[kept]), most)
+            kept = (evidence - correction >= rows.near_miss) & (residuals[odd] != 0)
+            return odd[kept], evidence[kept] - correction, np.minimum(logistic(odds[kept]), most)
         odd = np.flatnonzero(np.abs(residuals) > 0)
         return odd, *self._weigh_exact(rows, odd, residuals[odd])
 

@@ -91,7 +91,7 @@ class Grouped:
         if len(small) >= 2 * LEAST_ROWS:
             first, medians[is_small], third = quartiles(values[small], level_of[small])
             ratios = bool(first.min() > 0) and column_of(rows, target).kind == "number"
-            # Few rows make a weak test, which needs no allowance to be cautious.
+            # Few rows make a weak test, which needs no correction to be cautious.
             own_values = _relative(values[small], medians[level_of[small]], ratios)
             pooled = Limits.fit(rows, target, Tally.of(own_values), 1, small, own_values, ratios)
             lows[is_small], highs[is_small] = _bounds(

@@ -161,9 +161,9 @@ class Limits:
         log_prior: float = 0.0,
     ) -> Doubts:
         """Judge some rows by these ``values``, which may be relative to their groups' medians."""
-        usual, allowance = self.range, math.log(tests)
+        usual, correction = self.range, math.log(tests)
         at, evidence, log_odds = usual.outside(values)
-        evidence, is_date = evidence - allowance, column_of(rows, name).kind == "date"
+        evidence, is_date = evidence - correction, column_of(rows, name).kind == "date"
         if is_date:
             days = np.maximum(values[at] - usual.high, usual.low - values[at])
             evidence = np.minimum(evidence, days / _DAYS_PER_EVIDENCE)

@@ -88,7 +88,7 @@ class Range:
         return cls(tally.rows, body.rows, *ends, median, spread, logs, tails, floor, floor_evidence)
 
     def outside(self, values: np.ndarray) -> Outside:
-        """The evidence is before any allowance for the number of tests."""
+        """The evidence is before any correction for the number of tests."""
         positions = np.flatnonzero((values < self.low) | (values > self.high))
         values = values[positions]
         evidence, log_odds = np.zeros(len(values)), np.full(len(values), -np.inf)

@@ -63,8 +63,8 @@ def _unanswered(suspects: Suspects, examples: Examples) -> Suspects:
     is_settled = np.isin(suspects.rows, settled)
     if suspects.kind == "duplicate":  # A row is no duplicate once its copies are gone.
         causes, counts = np.unique(suspects.causes[~is_settled], return_counts=True)
-        is_lone = np.isin(suspects.causes, causes[counts == 1])
-        is_settled |= is_lone & np.isin(suspects.causes, suspects.causes[is_settled])
+        is_last = np.isin(suspects.causes, causes[counts == 1])
+        is_settled |= is_last & np.isin(suspects.causes, suspects.causes[is_settled])
     return suspects.take(np.flatnonzero(~is_settled)) if is_settled.any() else suspects
 
 
